@@ -1,0 +1,1 @@
+"""Targets and source pins, as data."""

@@ -1,0 +1,1 @@
+"""Build PyTorch's lite interpreter with only what your models need."""

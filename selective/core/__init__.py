@@ -1,0 +1,1 @@
+"""Values shared by every other package. Nothing here does I/O."""

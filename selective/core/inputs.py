@@ -1,0 +1,41 @@
+"""What a command was given, once read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from selective.core.builder import SelectiveBuilder
+from selective.core.model import Model
+from selective.core.project import Project
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An `.npz` file of inputs, and perhaps expected outputs, for one method."""
+
+    path: Path
+    method: str = "forward"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One input file."""
+
+    name: str
+    """What outputs call it. Unique among the inputs, and never an absolute path."""
+    selection: SelectiveBuilder
+    is_traced: bool = False
+    """An operator file that lists inner operators and kernel dtypes, and so needs no closure."""
+    model: Model | None = None
+    samples: tuple[Sample, ...] = ()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    sources: tuple[Source, ...]
+    selection: SelectiveBuilder
+    """The union of the sources' selections."""
+    project: Project | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should be told, such as which input forced all dtypes."""

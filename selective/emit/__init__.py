@@ -1,0 +1,1 @@
+"""Text that other tools consume: headers, YAML and registries."""

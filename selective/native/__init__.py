@@ -1,0 +1,1 @@
+"""Sources, toolchains, compiling, tracing, linking and verifying."""

@@ -1,0 +1,11 @@
+// Precompiled once for each set of flags. Nothing here may include ATen/Dispatch.h: that header
+// must see the including file's own slice of selected_mobile_ops.h.
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/TensorIterator.h>
+#include <ATen/TensorUtils.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/core/ivalue.h>
+#include <ATen/core/jit_type.h>
+#include <torch/library.h>

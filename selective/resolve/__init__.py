@@ -1,0 +1,1 @@
+"""From root operators to everything that they need."""
