@@ -12,6 +12,7 @@ class Argument:
     type: str
     """As TorchScript spells it: `Tensor`, `List[int]`, `Optional[Dict[str, Tensor]]`."""
     has_default: bool = False
+    """Files store no default as None, so every `Optional` argument counts as having one."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Model:
     """Pairs of a method and the method that returns its bundled inputs, a list of tuples."""
     fingerprint: str
     """A SHA-256 of the code, shapes and dtypes. Weight values do not change it."""
+    loader_operators: tuple[str, ...] = ()
+    """What the loader calls to rebuild the stored tensors. No operator table lists them."""
+    inlined_operators: tuple[str, ...] = ()
+    """Operators compiled to instructions. They need no registration, but what they call does."""
 
     @property
     def operators(self) -> tuple[str, ...]:

@@ -1,0 +1,78 @@
+"""Reads what a model needs from its metadata, without torch and without executing anything.
+
+Every input passes through `is_model_file`, so the readers are imported only when needed.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from selective.core.errors import InputError
+from selective.read.model_formats import EXPORT_AGAIN, FLATBUFFER, HEAD_SIZE, ZIP, identify, refusal
+
+if TYPE_CHECKING:
+    from selective.core.builder import SelectiveBuilder
+    from selective.core.model import Model
+
+
+def is_model_file(path: Path) -> bool:
+    """Whether the file holds a model of any kind, even one that `read_model` will refuse."""
+    try:
+        # Looking into a pipe would take its first bytes from the next reader.
+        return path.is_file() and identify(_head(path)) is not None
+    except OSError:
+        return False
+
+
+def read_model(path: Path) -> Model:
+    """The metadata of a `.ptl` file. Raises `InputError` for anything else, saying what it is."""
+    from selective.read.ptl_contents import reading
+    from selective.read.ptl_flatbuffer import read_flatbuffer
+    from selective.read.ptl_summary import summarize
+    from selective.read.ptl_zip import read_zip
+
+    try:
+        kind = identify(_head(path))
+        if kind is None:
+            raise InputError("this is not a model file", where=str(path), hint=EXPORT_AGAIN)
+        if kind not in (ZIP, FLATBUFFER):
+            raise refusal(kind, str(path))
+        with reading(str(path)):
+            return summarize(path, read_zip(path) if kind == ZIP else read_flatbuffer(path))
+    except OSError as error:
+        raise InputError(
+            f"cannot read the model: {error.strerror}",
+            where=str(path),
+            hint="Check the path and its permissions.",
+        ) from None
+
+
+def model_notes(model: Model) -> list[str]:
+    """What stands between the model and the runtime, as sentences that do not name the file."""
+    from selective.core.backends import CPU_BACKENDS
+    from selective.read.ptl_contents import ARCHIVE_VERSIONS, BYTECODE_VERSIONS, version_problem
+
+    notes = [
+        f"part of the model is lowered to the delegate {backend}: its operators are not listed,"
+        " and the app must link that backend itself"
+        for backend in model.delegates
+    ]
+    for backend in sorted({tensor.backend for tensor in model.tensors} - CPU_BACKENDS):
+        first, *others = (tensor.name for tensor in model.tensors if tensor.backend == backend)
+        subject = f"tensors {first} and {len(others)} more are" if others else f"tensor {first} is"
+        notes.append(f"{subject} on {backend}, not the CPU: call .cpu() before exporting the model")
+    versions = [("bytecode", model.bytecode_version, BYTECODE_VERSIONS)]
+    if model.format == ZIP:
+        versions.append(("archive", model.operator_version, ARCHIVE_VERSIONS))
+    notes.extend(
+        f"{version_problem(kind, version, supported)}: export the model again with PyTorch 2.6"
+        for kind, version, supported in versions
+        if version not in supported
+    )
+    return notes
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(HEAD_SIZE)
