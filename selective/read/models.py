@@ -48,6 +48,17 @@ def read_model(path: Path) -> Model:
         ) from None
 
 
+def model_selection(model: Model) -> SelectiveBuilder:
+    """The model's root operators and classes. Only a trace can narrow the dtypes, so all stay."""
+    from selective.core.builder import Operator, SelectiveBuilder
+
+    return SelectiveBuilder(
+        operators={name: Operator(name) for name in model.operators},
+        custom_classes=frozenset(model.custom_classes),
+        include_all_non_op_selectives=True,
+    )
+
+
 def model_notes(model: Model) -> list[str]:
     """What stands between the model and the runtime, as sentences that do not name the file."""
     from selective.core.backends import CPU_BACKENDS

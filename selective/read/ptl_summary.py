@@ -9,6 +9,7 @@ from pathlib import Path
 
 from selective.core.backends import backend_of
 from selective.core.model import Argument, Method, Model, StoredTensor
+from selective.core.names import OPERATOR_NAME
 from selective.read.model_formats import ZIP
 from selective.read.ptl_contents import (
     BYTES_PER_VALUE,
@@ -23,7 +24,7 @@ from selective.read.ptl_contents import (
     over_limit,
 )
 
-_OPERATOR = re.compile(r"\w+::\w+(\.\w+)?", re.ASCII)
+_OPERATOR = re.compile(OPERATOR_NAME, re.ASCII)
 _CUSTOM_CLASS = re.compile(r"__torch__\.torch\.classes\.(\w+)\.(\w+)", re.ASCII)
 # TorchScript numbers its classes by how many the exporting process had compiled before.
 _MANGLING = re.compile(r"___torch_mangle_\d+\.")
