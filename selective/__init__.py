@@ -1,1 +1,50 @@
-"""Build PyTorch's lite interpreter with only what your models need."""
+"""Build PyTorch's lite interpreter with only what your models need.
+
+The names in `__all__` are the public API. Each is imported on first use, to keep start-up quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from selective.core.builder import Operator as Operator
+    from selective.core.builder import SelectiveBuilder as SelectiveBuilder
+    from selective.core.errors import InputError as InputError
+    from selective.core.errors import SelectiveError as SelectiveError
+    from selective.core.errors import ToolError as ToolError
+    from selective.core.errors import VerificationError as VerificationError
+    from selective.dropin import extract_root_operators as extract_root_operators
+    from selective.dropin import get_selected_kernel_dtypes_code as get_selected_kernel_dtypes_code
+    from selective.dropin import write_selected_mobile_ops as write_selected_mobile_ops
+    from selective.dropin import (
+        write_selected_mobile_ops_with_all_dtypes as write_selected_mobile_ops_with_all_dtypes,
+    )
+    from selective.emit.selection_yaml import render_yaml as render_yaml
+    from selective.read import read_inputs as read_inputs
+
+_MODULE_OF = {
+    "InputError": "core.errors",
+    "Operator": "core.builder",
+    "SelectiveBuilder": "core.builder",
+    "SelectiveError": "core.errors",
+    "ToolError": "core.errors",
+    "VerificationError": "core.errors",
+    "extract_root_operators": "dropin",
+    "get_selected_kernel_dtypes_code": "dropin",
+    "read_inputs": "read",
+    "render_yaml": "emit.selection_yaml",
+    "write_selected_mobile_ops": "dropin",
+    "write_selected_mobile_ops_with_all_dtypes": "dropin",
+}
+
+if not TYPE_CHECKING:
+    # Hidden from type checkers, which would otherwise accept any misspelt name.
+    __all__ = list(_MODULE_OF)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted(_MODULE_OF)

@@ -1,0 +1,36 @@
+"""`selective init`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from selective.core.errors import InputError
+from selective.core.project import PROJECT_FILE
+from selective.emit.files import write_if_changed
+from selective.emit.project_yaml import render_project
+from selective.read import read_inputs
+from selective.read.discovery import models_in_folder
+
+from .output import note
+
+
+@click.command("init")
+@click.argument("paths", metavar="[INPUT]...", nargs=-1, type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Replace an existing selective.yaml.")
+def command(paths: tuple[Path, ...], force: bool) -> None:
+    """Write selective.yaml in the current folder.
+
+    It lists the given models, operator files and folders, or else the .ptl models found here.
+    """
+    project = Path(PROJECT_FILE)
+    if project.exists() and not force:
+        raise InputError("already exists", where=PROJECT_FILE, hint="Edit it, or pass --force.")
+    models = list(paths) or models_in_folder(Path())
+    if models and read_inputs(models).project:
+        hint = "Name the models and operator files themselves."
+        raise InputError("a project cannot list a project file", hint=hint)
+    write_if_changed(project, render_project(models, Path()))
+    next_step = "run `selective build -o out`" if models else "list your models in it"
+    note(f"wrote {PROJECT_FILE}: now {next_step}")

@@ -1,0 +1,30 @@
+"""`selective scan`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from selective.emit.files import write_if_changed
+from selective.emit.selection_yaml import render_yaml
+from selective.read import read_inputs
+
+from .output import note
+
+
+@click.command("scan")
+@click.argument("arguments", metavar="[INPUT]...", nargs=-1)
+@click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to stdout.")
+def command(arguments: tuple[str, ...], output: str) -> None:
+    """Print the merged selection as YAML in PyTorch's schema.
+
+    This is what the inputs say: the operators that these call in turn are not added.
+    """
+    inputs = read_inputs(arguments)
+    for text in inputs.notes:
+        note(text)
+    if output == "-":
+        click.echo(render_yaml(inputs.selection), nl=False)
+    else:
+        write_if_changed(Path(output), render_yaml(inputs.selection))

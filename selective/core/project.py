@@ -1,0 +1,40 @@
+"""What a project file, `selective.yaml`, says."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+PROJECT_FILE = "selective.yaml"
+PROJECT_VERSION = 1
+MODES = ("traced", "safe")
+
+
+@dataclass(frozen=True)
+class ProjectModel:
+    path: Path
+    """A model, an operator file or a folder of them."""
+    samples: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)
+    """The `.npz` files of each method."""
+
+
+@dataclass(frozen=True)
+class Project:
+    """Paths are already joined to the file's folder. None means that the file does not say."""
+
+    path: Path
+    models: tuple[ProjectModel, ...] = ()
+    operators: tuple[str, ...] = ()
+    """Operators that the app's own C++ calls."""
+    deny: tuple[str, ...] = ()
+    """Globs, in `fnmatch` syntax, of operators that must stay out of the build."""
+    targets: tuple[str, ...] = ()
+    mode: str | None = None
+    """One of `MODES`."""
+    rtol: float | None = None
+    atol: float | None = None
+    max_size: int | None = None
+    """The most bytes that the stripped library may have."""
+    custom_sources: tuple[Path, ...] = ()
+    """C++ files that register custom operators."""

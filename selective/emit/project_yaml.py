@@ -1,0 +1,52 @@
+"""A new project file, with each optional key shown as a comment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import yaml
+
+from selective.core.project import PROJECT_VERSION
+
+_TEMPLATE = """\
+version: {version}
+
+# Models, operator files or folders, relative to this file.
+# NAME.npz beside NAME.ptl is found by itself. List other samples like this:
+#   - path: model.ptl
+#     samples:
+#       forward: [small.npz, large.npz]
+models:
+{models}
+# Operators that the app's own C++ calls.
+# operators: [aten::empty.memory_format]
+
+# Operators that must stay out of the build.
+# deny: ["aten::fft_*"]
+
+# What to build for.
+# targets: [host]
+
+# traced keeps what the samples reach. safe keeps whatever the models could reach.
+# mode: traced
+
+# How far an output may be from the sample's.
+# rtol: 1e-4
+# atol: 1e-5
+
+# The build fails if the library is larger.
+# max_size: 4 MB
+
+# C++ files that register custom operators.
+# custom_sources: [ops/my_op.cpp]
+"""
+
+
+def render_project(models: Iterable[Path], folder: Path) -> str:
+    """The text of a project file that will be saved in `folder`."""
+    paths = sorted({Path(os.path.relpath(model, folder)).as_posix() for model in models})
+    listed = yaml.safe_dump(paths, allow_unicode=True, width=2**30) if paths else ""
+    indented = "".join(f"  {line}\n" for line in listed.split("\n") if line)
+    return _TEMPLATE.format(version=PROJECT_VERSION, models=indented)

@@ -1,0 +1,32 @@
+"""A selection as YAML that PyTorch's own tools accept."""
+
+from __future__ import annotations
+
+import json
+
+import yaml
+
+from selective.core.builder import SelectiveBuilder
+from selective.core.schema import NO_MODEL_RECORD
+
+SELECTION_NAME = "selected_operators.yaml"
+
+
+def render_yaml(selection: SelectiveBuilder) -> str:
+    data = selection.to_dict()
+    if selection.debug_info and not _is_model_record(selection.debug_info[0]):
+        data["debug_info"].insert(0, NO_MODEL_RECORD)
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    # ASCII only, since torchgen opens the file in the locale's encoding. No folded lines.
+    return yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=False, width=2**30)
+
+
+def _is_model_record(text: str) -> bool:
+    """Whether `gen_oplist.py` can read this as the first item of `debug_info`."""
+    try:
+        record = json.loads(text)
+        return not record["is_new_style_rule"] or all(
+            isinstance(asset["md5_hash"], list) for asset in record["asset_info"].values()
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False

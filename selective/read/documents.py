@@ -1,0 +1,51 @@
+"""From a text file to its documents, whichever syntax it is in."""
+
+from __future__ import annotations
+
+import re
+
+from selective.core.values import BadValueError, Pairs, text_at
+from selective.read.plain_list import parse_plain_list
+from selective.read.text import content_lines
+from selective.read.yaml_tree import parse_documents
+
+_YAML_START = re.compile(r"""[\[{&!%?]|-(\s|$)|---|.*?(?<!:):(\s|$)""")
+_KEY = re.compile(r"^[^#\n]*?(?<!:):(\s|$)", re.MULTILINE)
+_INDENTED_ITEM = re.compile(r"^[^\S\n]+(?=-\s)", re.MULTILINE)
+_ONNX_RUNTIME_LINE = re.compile(r"[\w.]+;\d[\d,\s]*;|!(globally_allowed_types|no_ops_specified)")
+
+
+class OtherFormatError(BadValueError):
+    """A sound file of a kind that is often mistaken for an operator file."""
+
+
+def parse_text(text: str) -> list[object]:
+    """One document or more. An empty file is an error, never an empty selection."""
+    number, first = next(content_lines(text), (1, ""))
+    if _ONNX_RUNTIME_LINE.match(first):
+        raise OtherFormatError(
+            text_at(first, number),
+            "is an ONNX Runtime operator configuration (domain;opset;operators), not PyTorch's",
+            "Give the .ptl model, or the list from torch.jit.export_opnames(module).",
+        )
+    documents: list[object]
+    if _YAML_START.match(first.partition(" #")[0]):
+        if not _KEY.search(text):
+            # With no maps, indentation means nothing, but a stray space would join two items.
+            text = _INDENTED_ITEM.sub("", text)
+        documents = [document for document in parse_documents(text) if not _is_blank(document)]
+    else:
+        documents = [words] if (words := parse_plain_list(text)) else []
+    if not documents:
+        hint = "List operators in it, one a line, or check the step that was meant to write it."
+        raise BadValueError(text_at("", 1), "is empty", hint)
+    return documents
+
+
+def _is_blank(document: object) -> bool:
+    return isinstance(document, Pairs) and not document
+
+
+def keys_of(document: object) -> set[str]:
+    pairs = document if isinstance(document, Pairs) else []
+    return {key.strip() for key, _ in pairs if isinstance(key, str)}

@@ -1,0 +1,135 @@
+"""The project file, `selective.yaml`."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+from selective.core.errors import did_you_mean
+from selective.core.names import parse_operator_name
+from selective.core.project import MODES, PROJECT_VERSION, Project, ProjectModel
+from selective.core.sizes import parse_size
+from selective.core.values import BadValueError, Pairs, as_list, as_text, describe, known_key
+from selective.read.documents import keys_of
+from selective.read.operator_file import OPERATOR_FILE_KEYS
+from selective.read.text import missing_file_hint
+
+_LISTS = ("models", "operators", "deny", "targets", "custom_sources")
+_SETTINGS = ("version", "mode", "rtol", "atol", "max_size")
+
+
+def is_project(document: object) -> bool:
+    """Both kinds of file may have `operators`, so the other keys decide."""
+    keys = keys_of(document) - {"operators"}
+    return len(keys & {*_LISTS, *_SETTINGS}) >= max(1, len(keys & {*OPERATOR_FILE_KEYS}))
+
+
+def parse_project(documents: list[object], path: Path) -> Project:
+    document, *others = documents
+    if others or not isinstance(document, Pairs):
+        hint = "Keep one map in it, and list operator files under `models`."
+        raise BadValueError(documents[-1], "a project file holds one document", hint)
+    # First, since a later version may have keys that this one does not know.
+    _check_version(document)
+    folder = path.parent
+    parsers: dict[str, Callable[[object], object]] = {
+        "models": lambda value: _parse_model(value, folder),
+        "operators": parse_operator_name,
+        "deny": _parse_glob,
+        "targets": lambda value: as_text(value, "a target name").strip(),
+        "custom_sources": lambda value: _existing_path(value, folder),
+        "mode": _parse_mode,
+        "rtol": _parse_tolerance,
+        "atol": _parse_tolerance,
+        "max_size": parse_size,
+    }
+    fields: dict[str, Any] = {}
+    for name, (key, value) in _unique_keys(document, (*_LISTS, *_SETTINGS)).items():
+        if name in _LISTS:
+            fields[name] = tuple(map(parsers[name], as_list(value, key)))
+        elif name != "version" and value is not None:
+            fields[name] = parsers[name](value)
+    project = Project(path, **fields)
+    if not project.models and not project.operators:
+        hint = "List your .ptl files under `models`."
+        raise BadValueError(document, "names no models and no operators", hint)
+    return project
+
+
+def _check_version(document: Pairs) -> None:
+    found = [(key, value) for key, value in document if key == "version"]
+    if not found:
+        _unique_keys(document, (*_LISTS, *_SETTINGS))
+        raise BadValueError(document, "has no version", f"Add `version: {PROJECT_VERSION}`.")
+    key, version = found[0]
+    if version != str(PROJECT_VERSION):
+        message = f"the version is {describe(version)}, and this release reads {PROJECT_VERSION}"
+        raise BadValueError(key, message, "Correct the version, or upgrade selective.")
+
+
+def _unique_keys(pairs: Pairs, choices: Collection[str]) -> dict[str, tuple[object, object]]:
+    entries: dict[str, tuple[object, object]] = {}
+    for key, value in pairs:
+        name = known_key(key, choices)
+        if name in entries:
+            raise BadValueError(key, f"{name} is given twice", "Join the two, or remove one.")
+        entries[name] = key, value
+    return entries
+
+
+def _parse_model(entry: object, folder: Path) -> ProjectModel:
+    if not isinstance(entry, Pairs):
+        return ProjectModel(_existing_path(entry, folder))
+    details = _unique_keys(entry, ("path", "samples"))
+    _, path = details.get("path", (entry, None))
+    if path is None:
+        raise BadValueError(entry, "this model has no path", "Add `path: model.ptl`.")
+    key, given = details.get("samples", (entry, None))
+    samples: dict[str, tuple[Path, ...]] = {}
+    for method, files in given if isinstance(given, Pairs) else [("forward", given)]:
+        name = as_text(method, "a method name").strip()
+        if paths := tuple(_existing_path(file, folder) for file in as_list(files, key)):
+            samples[name] = samples.get(name, ()) + paths
+    return ProjectModel(_existing_path(path, folder), samples)
+
+
+def _existing_path(value: object, folder: Path) -> Path:
+    text = as_text(value, "a path")
+    # A project file written on Windows may have backslashes.
+    candidates = [folder / text, folder / text.strip().replace("\\", "/")]
+    for path in candidates:
+        if text.strip() and path.exists():
+            return path
+    hint = f"{missing_file_hint(path)} Paths start from the project file's folder."
+    raise BadValueError(value, f"{describe(value)} does not exist", hint)
+
+
+def _parse_glob(value: object) -> str:
+    glob = as_text(value, "an operator pattern").strip()
+    # With no namespace and no wildcard, a pattern would silently deny nothing.
+    if not re.fullmatch(r"[\w:.*?\[\]!-]+", glob, re.ASCII) or not re.search(r"::|\*", glob):
+        hint = "Write a name or a glob, such as aten::fft_* or quantized::*."
+        raise BadValueError(value, f"{describe(value)} is not an operator pattern", hint)
+    return glob
+
+
+def _parse_mode(value: object) -> str:
+    mode = as_text(value, "a mode").strip().lower()
+    if mode not in MODES:
+        hint = did_you_mean(mode[:80], MODES) or f"The modes are {' and '.join(MODES)}."
+        raise BadValueError(value, f"unknown mode {describe(value)}", hint)
+    return mode
+
+
+def _parse_tolerance(value: object) -> float:
+    try:
+        tolerance = float(as_text(value, "a number"))
+    except ValueError:
+        tolerance = math.nan
+    if not 0 <= tolerance < math.inf:
+        hint = "Write zero or a positive number, such as 1e-4."
+        raise BadValueError(value, f"{describe(value)} is not a tolerance", hint)
+    return tolerance

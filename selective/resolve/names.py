@@ -1,0 +1,66 @@
+"""From the names that inputs use to the overloads that a runtime has."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Set
+from dataclasses import replace
+
+from selective.core.builder import Operator, SelectiveBuilder, merge_operators
+from selective.core.errors import did_you_mean
+
+# Each suggestion searches every known name, so only the first few get one.
+_MAX_SUGGESTIONS = 5
+
+
+def expand_overloads(
+    selection: SelectiveBuilder, known: Set[str]
+) -> tuple[SelectiveBuilder, list[str]]:
+    """The selection in exact names, and notes for the user.
+
+    An entry with `include_all_overloads` becomes every overload in `known`. So does a bare name
+    that is no operator itself. Names that `known` lacks altogether stay as they are.
+    """
+    families: defaultdict[str, list[str]] = defaultdict(list)
+    for name in known:
+        families[name.partition(".")[0]].append(name)
+
+    operators: list[Operator] = []
+    origins = {entry: of for entry, of in selection.origins.items() if entry[0] != "operators"}
+    notes = []
+    for name, operator in selection.operators.items():
+        exact = [name]
+        if name in families and (operator.include_all_overloads or name not in known):
+            exact = sorted(families[name])
+            if not operator.include_all_overloads:
+                notes.append(f"{name} exists only with overload names: kept {', '.join(exact)}")
+        for overload in exact:
+            still_open = operator.include_all_overloads and overload not in known
+            operators.append(replace(operator, name=overload, include_all_overloads=still_open))
+            if inputs := selection.origins_of("operators", name):
+                entry = ("operators", overload)
+                origins[entry] = origins.get(entry, frozenset()) | inputs
+    return replace(selection, operators=merge_operators(operators), origins=origins), notes
+
+
+def unknown_name_notes(selection: SelectiveBuilder, known: Set[str]) -> list[str]:
+    """A note for each `aten::` root that matches no operator, and so is likely a slip.
+
+    Other namespaces hold custom operators, and the instructions that old lists name.
+    """
+    families = {name.partition(".")[0] for name in known}
+    unknown = [
+        name
+        for name, op in selection.operators.items()
+        if op.is_root_operator and name.startswith("aten::") and name not in known
+        if not (op.include_all_overloads and name in families)
+    ]
+    notes = []
+    for name in unknown[:_MAX_SUGGESTIONS]:
+        family = name.partition(".")[0]
+        overloads = [each for each in known if each.partition(".")[0] == family]
+        hint = did_you_mean(name[:200], overloads or known) or ""
+        notes.append(f"{name} is not an operator of the runtime, so it selects nothing. {hint}")
+    if rest := len(unknown) - len(notes):
+        notes.append(f"{rest} more names are not operators of the runtime")
+    return [note.rstrip() for note in notes]

@@ -1,0 +1,92 @@
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=50,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """`unavailable(reason)` skips the test, or fails it in CI, where nothing may be left out."""
+
+    def stop(reason):
+        if os.environ.get("CI"):
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
+
+    return stop
+
+
+@pytest.fixture(scope="session")
+def require_tool(unavailable):
+    """`require_tool(*names)` gives the path of the first of these programs that is installed."""
+
+    def find(*names):
+        found = next(filter(None, map(shutil.which, names)), None)
+        return found or unavailable(f"{' or '.join(names)} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def pytorch_source(unavailable):
+    """PyTorch 2.6.0's source tree. Tests must not write into it."""
+    if tree := os.environ.get("SELECTIVE_TEST_SOURCE"):
+        return Path(tree)
+    from selective.core.errors import ToolError
+    from selective.native.sources import fetch_sources
+
+    try:
+        return fetch_sources()
+    except ToolError as error:
+        return unavailable(f"PyTorch's sources could not be fetched: {error}")
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture
+def run_cli(capsys):
+    """`run_cli("scan", path)` runs the command in this process: its exit code, stdout, stderr."""
+    from selective.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Run(stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    """`write(name, content)` saves text or bytes in the test's folder, and gives the path."""
+
+    def save(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
