@@ -6,14 +6,9 @@ from pathlib import Path
 
 import click
 
-from selective.catalog.shipped import operator_names
-from selective.dropin import refuse_include_all_overloads, write_selected_mobile_ops
-from selective.emit.files import write_if_changed
-from selective.emit.header import HEADER_NAME
-from selective.read import read_inputs
-from selective.resolve.names import expand_overloads, unknown_name_notes
+from selective.header_files import write_header_files
 
-from .output import note, warn
+from .output import note
 
 
 @click.command("header")
@@ -22,7 +17,7 @@ from .output import note, warn
     *("-o", "--output", "--output-dir", "--output_dir", "--output-file-path", "--output_file_path"),
     "folder",
     metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=click.Path(path_type=Path),
     required=True,
     help="The folder to write to.",
 )
@@ -54,25 +49,13 @@ def command(
     allow_all_overloads: bool,
 ) -> None:
     """Write DIR/selected_mobile_ops.h. Needs no sources, compiler or network."""
-    inputs = read_inputs([*arguments, *yaml_files, *model_lists])
-    selection = inputs.selection
-    if model_lists and not allow_all_overloads:
-        refuse_include_all_overloads(selection)
-    notes = list(inputs.notes)
-    listed = selection
-    # Under PyTorch's flags a bare name matches only itself, as it does in PyTorch's scripts.
-    if not yaml_files and not model_lists:
-        expanded, expansions = expand_overloads(selection, operator_names())
-        notes += expansions
-        listed = selection.merge(expanded)
-        selection = expanded
+    notes = write_header_files(
+        [*arguments, *yaml_files, *model_lists],
+        folder,
+        # Under PyTorch's flags a bare name matches only itself, as it does in PyTorch's scripts.
+        expand_bare_names=not yaml_files and not model_lists,
+        allow_all_overloads=allow_all_overloads or not model_lists,
+        with_yaml=bool(model_lists),
+    )
     for text in notes:
         note(text)
-    for text in unknown_name_notes(selection, operator_names()):
-        warn(text)
-
-    write_selected_mobile_ops(folder / HEADER_NAME, listed)
-    if model_lists:
-        from selective.emit.selection_yaml import SELECTION_NAME, render_yaml
-
-        write_if_changed(folder / SELECTION_NAME, render_yaml(selection))

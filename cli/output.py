@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 
-import click
-
 
 def note(text: str) -> None:
     _say("note", "cyan", text)
@@ -20,6 +18,8 @@ def error(text: str) -> None:
 
 
 def _say(label: str, colour: str, text: str) -> None:
+    import click
+
     # click drops the colour by itself when stderr is not a terminal.
     prefix = f"{label}:" if os.environ.get("NO_COLOR") else click.style(f"{label}:", colour)
     click.echo(f"{prefix} {text}".replace("\n", "\n  "), err=True)

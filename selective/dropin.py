@@ -13,7 +13,6 @@ from typing import Protocol
 
 from selective.catalog.shipped import operator_names
 from selective.core.builder import SelectiveBuilder
-from selective.core.errors import InputError
 from selective.emit.files import write_if_changed
 from selective.emit.header import kernel_dtype_function, render_header
 from selective.resolve.names import expand_overloads
@@ -54,18 +53,6 @@ def write_selected_mobile_ops_with_all_dtypes(
 ) -> None:
     """Write the header for exactly these roots, with every dtype, class and feature."""
     write_selected_mobile_ops(output_file_path, SelectiveBuilder.from_operator_names(root_ops))
-
-
-def refuse_include_all_overloads(selection: SelectiveBuilder) -> None:
-    """The check that `gen_oplist.py` makes unless it is told to allow them."""
-    names = [name for name, op in selection.operators.items() if op.include_all_overloads]
-    if names:
-        more = f" and {len(names) - 1} more" if names[1:] else ""
-        raise InputError(
-            f"include_all_overloads is set, or omitted and so true, for {names[0]}{more}",
-            where=", ".join(sorted(selection.origins_of("operators", names[0]))[:5]),
-            hint="Set it to false, or pass --allow-include-all-overloads.",
-        )
 
 
 def _adopt(builder: AnyBuilder) -> SelectiveBuilder:

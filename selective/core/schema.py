@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from selective.core import names
@@ -112,18 +113,24 @@ def _parse_operator(key: object, details: object) -> Operator:
             message = f"the entry for {name} has the name {describe(value)}"
             raise BadValueError(detail, message, "Remove `name`, or make the two agree.")
     # As in torchgen, an omitted flag is true.
-    root, training, overloads = (flags.get(flag, True) for flag in _OPERATOR_FLAGS)
-    return Operator(name, root, training, overloads, debug_info)
+    root = flags.get("is_root_operator", True)
+    training = flags.get("is_used_for_training", True)
+    return Operator(name, root, training, flags.get("include_all_overloads", True), debug_info)
 
 
 def _parse_dtype(value: object) -> str:
-    from selective.core.dtypes import parse_dtype
-
     text = as_text(value, "a dtype")
     try:
-        return parse_dtype(text.strip()).name
+        return _dtype_name(text)
     except InputError as error:
         raise BadValueError(value, error.message, error.hint) from None
+
+
+@lru_cache(maxsize=256)
+def _dtype_name(text: str) -> str:
+    from selective.core.dtypes import parse_dtype
+
+    return parse_dtype(text).name
 
 
 def _texts(value: object, key: object) -> tuple[str, ...]:

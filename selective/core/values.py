@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 
 from selective.core.errors import InputError, did_you_mean
 
+MAX_VALUES = 500_000
+"""In one file, counting a YAML alias as all the values that it stands for."""
+
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -81,21 +84,23 @@ def as_list(value: object, key: object) -> list[object]:
 
 
 def as_text(value: object, what: str) -> str:
-    if not isinstance(value, str | int | float):
+    if not isinstance(value, (str, int, float)):
         message = f"expected {what}, found {describe(value)}"
         raise BadValueError(value, message, "Check the indentation, and quote text that has `: `.")
     return str(value)
 
 
 def as_flag(value: object, key: object) -> bool:
-    flag = _FLAGS.get(str(value).strip().lower()) if isinstance(value, str | bool) else None
+    if isinstance(value, bool):
+        return value
+    flag = _FLAGS.get(value.strip().lower()) if isinstance(value, str) else None
     if flag is None:
         raise BadValueError(key, f"{key} is {describe(value)}", "Write true or false.")
     return flag
 
 
 def known_key(key: object, choices: Collection[str]) -> str:
-    name = as_text(key, "a key").strip()
+    name = key.strip() if isinstance(key, str) else as_text(key, "a key")
     if name not in choices:
         hint = did_you_mean(name[:80], choices) or f"The keys here are {', '.join(choices)}."
         raise BadValueError(key, f"unknown key {describe(key)}", hint)

@@ -5,13 +5,10 @@ from __future__ import annotations
 import re
 
 from selective.core.values import BadValueError, Pairs, text_at
-from selective.read.plain_list import parse_plain_list
+from selective.read.plain_list import parse_dashed_list, parse_plain_list
 from selective.read.text import content_lines
-from selective.read.yaml_tree import parse_documents
 
 _YAML_START = re.compile(r"""[\[{&!%?]|-(\s|$)|---|.*?(?<!:):(\s|$)""")
-_KEY = re.compile(r"^[^#\n]*?(?<!:):(\s|$)", re.MULTILINE)
-_INDENTED_ITEM = re.compile(r"^[^\S\n]+(?=-\s)", re.MULTILINE)
 _ONNX_RUNTIME_LINE = re.compile(r"[\w.]+;\d[\d,\s]*;|!(globally_allowed_types|no_ops_specified)")
 
 
@@ -29,10 +26,11 @@ def parse_text(text: str) -> list[object]:
             "Give the .ptl model, or the list from torch.jit.export_opnames(module).",
         )
     documents: list[object]
-    if _YAML_START.match(first.partition(" #")[0]):
-        if not _KEY.search(text):
-            # With no maps, indentation means nothing, but a stray space would join two items.
-            text = _INDENTED_ITEM.sub("", text)
+    if names := parse_dashed_list(text):
+        documents = [names]
+    elif _YAML_START.match(first.partition(" #")[0]):
+        from selective.read.yaml_tree import parse_documents
+
         documents = [document for document in parse_documents(text) if not _is_blank(document)]
     else:
         documents = [words] if (words := parse_plain_list(text)) else []

@@ -1,4 +1,7 @@
-"""From command-line arguments to sources, each file read once."""
+"""From command-line arguments to sources, each file read once.
+
+Readers that a single flat list does not need are imported where they are used.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +15,8 @@ from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Inputs, Sample, Source
 from selective.core.project import PROJECT_FILE, Project, ProjectModel
 from selective.read import models
-from selective.read.discovery import files_in_folder, files_in_list
-from selective.read.documents import OtherFormatError, parse_text
+from selective.read.documents import OtherFormatError, keys_of, parse_text
 from selective.read.operator_file import parse_operator_file
-from selective.read.project_file import is_project, parse_project
 from selective.read.text import read_text, reading
 
 
@@ -33,9 +34,10 @@ def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
     for argument in arguments or [PROJECT_FILE]:
         if argument in ("", "@"):
             raise InputError("an input is an empty path", hint="Check for an unset variable.")
-        is_list = isinstance(argument, str) and argument.startswith("@")
-        for path in files_in_list(Path(str(argument)[1:])) if is_list else [Path(argument)]:
-            reader.add(path)
+        if isinstance(argument, str) and argument.startswith("@"):
+            reader.add_list(Path(argument[1:]))
+        else:
+            reader.add(Path(argument))
     return reader.finish()
 
 
@@ -65,6 +67,12 @@ class _Reader:
                 del self._given_as[real]
                 raise
 
+    def add_list(self, list_file: Path) -> None:
+        from selective.read.discovery import files_in_list
+
+        for path in files_in_list(list_file):
+            self.add(path)
+
     def finish(self) -> Inputs:
         names = _unique_names({real: self._given_as[real] for real in self._sources})
         sources = [
@@ -82,6 +90,8 @@ class _Reader:
         return Inputs(tuple(sources), selection, self._project, tuple(self._notes))
 
     def _add_folder(self, folder: Path) -> None:
+        from selective.read.discovery import files_in_folder
+
         found, skipped = files_in_folder(folder)
         others = []
         for path in found:
@@ -107,9 +117,12 @@ class _Reader:
 
     def _add_text(self, path: Path) -> None:
         documents = parse_text(read_text(path))
-        if any(map(is_project, documents)):
-            self._add_project(parse_project(documents, path))
-            return
+        if any(map(keys_of, documents)):
+            from selective.read.project_file import is_project, parse_project
+
+            if any(map(is_project, documents)):
+                self._add_project(parse_project(documents, path))
+                return
         file = parse_operator_file(documents)
         self._sources[path.resolve()] = Source("", file.selection, file.is_traced)
         self._notes += (f"{path}: {note}" for note in file.notes)

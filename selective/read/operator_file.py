@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from selective.core.builder import Operator, SelectiveBuilder, merge_operators
 from selective.core.names import parse_operator_name
@@ -15,8 +16,7 @@ OPERATOR_FILE_KEYS = (*SELECTION_KEYS, "root_operators", "traced_operators", "mo
 _COVERAGE_KEYS = {"_coverage", "covered_ops", "uncovered_ops", "all_generated_ops"}
 
 
-@dataclass(frozen=True)
-class OperatorFile:
+class OperatorFile(NamedTuple):
     selection: SelectiveBuilder
     is_traced: bool = False
     notes: tuple[str, ...] = ()

@@ -11,11 +11,9 @@ from typing import Any
 
 import yaml
 
-from selective.core.values import BadValueError, Items, Pairs, Text, describe, text_at
+from selective.core.values import MAX_VALUES, BadValueError, Items, Pairs, Text, describe, text_at
 
 MAX_DEPTH = 32
-MAX_VALUES = 1_000_000
-"""In one file, counting an alias as all the values that it stands for."""
 MAX_CHARACTERS_BY_ALIAS = 64 * 2**20
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})

@@ -21,6 +21,10 @@ def expand_overloads(
     An entry with `include_all_overloads` becomes every overload in `known`. So does a bare name
     that is no operator itself. Names that `known` lacks altogether stay as they are.
     """
+    if all(
+        name in known and not op.include_all_overloads for name, op in selection.operators.items()
+    ):
+        return selection, []
     families: defaultdict[str, list[str]] = defaultdict(list)
     for name in known:
         families[name.partition(".")[0]].append(name)
@@ -48,19 +52,23 @@ def unknown_name_notes(selection: SelectiveBuilder, known: Set[str]) -> list[str
 
     Other namespaces hold custom operators, and the instructions that old lists name.
     """
-    families = {name.partition(".")[0] for name in known}
     unknown = [
         name
         for name, op in selection.operators.items()
         if op.is_root_operator and name.startswith("aten::") and name not in known
-        if not (op.include_all_overloads and name in families)
+        if not (op.include_all_overloads and _overloads(name, known))
     ]
     notes = []
     for name in unknown[:_MAX_SUGGESTIONS]:
-        family = name.partition(".")[0]
-        overloads = [each for each in known if each.partition(".")[0] == family]
+        overloads = _overloads(name.partition(".")[0], known)
         hint = did_you_mean(name[:200], overloads or known) or ""
         notes.append(f"{name} is not an operator of the runtime, so it selects nothing. {hint}")
     if rest := len(unknown) - len(notes):
         notes.append(f"{rest} more names are not operators of the runtime")
     return [note.rstrip() for note in notes]
+
+
+def _overloads(name: str, known: Set[str]) -> list[str]:
+    return sorted(
+        each for each in known if each.startswith(name) and each.partition(".")[0] == name
+    )
