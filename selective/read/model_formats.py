@@ -31,7 +31,7 @@ _NEXT_STEPS = {
 # A flatbuffer starts with a small offset. Its zero byte keeps text from matching.
 _SIGNATURES = (
     (rb"PK\x03\x04", ZIP),
-    (rb"....PTMF", FLATBUFFER),
+    (rb"...\0PTMF", FLATBUFFER),
     (rb"...\0TFL3", "a TensorFlow Lite model"),
     (rb"...\0(ET|BP)\d\d", "an ExecuTorch program (.pte)"),
     (rb"...\0ORTM", "an ONNX Runtime model (.ort)"),

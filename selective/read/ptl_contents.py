@@ -15,7 +15,7 @@ from selective.core.errors import InputError
 BYTECODE_VERSIONS = range(4, 10)
 ARCHIVE_VERSIONS = range(1, 11)
 
-MAX_VALUES = 4_000_000
+MAX_VALUES = 3_000_000
 MAX_NESTING = 200
 MAX_KEPT_STRING = 1 << 16
 MAX_DIMENSIONS = 64

@@ -26,7 +26,8 @@ _UNSIGNED = {b"K": 1, b"M": 2}
 _STRINGS = {b"X": 4, b"\x8d": 8}
 _MEMO_PUTS = {b"q": 1, b"r": 4}
 _MEMO_GETS = {b"h": 1, b"j": 4}
-_SHORT_TUPLES = {b"\x85": 1, b"\x86": 2, b"\x87": 3}
+# Containers and objects take several times the memory and time of a number.
+_CONTAINER_COST = 4
 
 _TYPED_LISTS = {
     f"torch.jit._pickle.build_{kind}list" for kind in ("int", "double", "bool", "tensor")
@@ -63,31 +64,39 @@ class _Machine:
     def run(self) -> object:
         if self.read(2) != b"\x80\x02":
             raise Malformed("expected a pickle of protocol 2")
-        stack = self.stack
-        memo: dict[int, object] = {}
-        while (opcode := self.read(1)) != b".":
-            self.budget.spend(1)
+        # The common opcodes are handled here without calls: this loop is most of the time.
+        stack, read, spend = self.stack, self.stream.read, self.budget.spend
+        memo: dict[bytes, object] = {}  # By index, without the padding of its long form.
+        while (opcode := read(1)) != b".":
+            spend(1)
             if opcode in _UNSIGNED:
-                stack.append(self.number(_UNSIGNED[opcode]))
+                stack.append(int.from_bytes(read(_UNSIGNED[opcode]), "little"))
             elif opcode in _MEMO_GETS:
-                stack.append(memo[self.number(_MEMO_GETS[opcode])])
+                stack.append(memo[read(_MEMO_GETS[opcode]).rstrip(b"\0")])
+            elif opcode == b"\x87":  # TUPLE3
+                stack[-3:] = [(stack[-3], stack[-2], stack[-1])]
             elif opcode in _MEMO_PUTS:
-                memo[self.number(_MEMO_PUTS[opcode])] = stack[-1]
-            elif opcode in _SHORT_TUPLES:
-                stack.append(tuple(self.pop(_SHORT_TUPLES[opcode])))
+                memo[read(_MEMO_PUTS[opcode]).rstrip(b"\0")] = stack[-1]
+            elif opcode == b"(":  # MARK
+                self.marks.append(len(stack))
             elif opcode in _CONSTANTS:
                 stack.append(_CONSTANTS[opcode])
             elif opcode in _STRINGS:
                 stack.append(self.string(self.number(_STRINGS[opcode])))
+            elif opcode == b"G":  # BINFLOAT
+                stack.append(struct.unpack(">d", self.read(8))[0])
+            elif opcode == b"J":  # BININT
+                stack.append(int.from_bytes(read(4), "little", signed=True))
             else:
+                spend(_CONTAINER_COST)
                 self.step(opcode)
         return stack.pop()
 
     def step(self, opcode: bytes) -> None:
         stack = self.stack
         match opcode:
-            case b"(":  # MARK
-                self.marks.append(len(stack))
+            case b"\x85" | b"\x86":  # TUPLE1, TUPLE2
+                stack.append(tuple(self.pop(1 if opcode == b"\x85" else 2)))
             case b"t":  # TUPLE
                 stack.append(tuple(self.pop_marked()))
             case b"]" | b"l":  # EMPTY_LIST, LIST
@@ -100,13 +109,10 @@ class _Machine:
             case b"s" | b"u":  # SETITEM, SETITEMS
                 values = self.pop_marked() if opcode == b"u" else self.pop(2)
                 expect(stack[-1], Dictionary, "a dictionary").items.extend(_pairs(values))
-            case b"J" | b"\x8a":  # BININT, LONG1
-                size = 4 if opcode == b"J" else self.number(1)
-                if size > 8:
+            case b"\x8a":  # LONG1
+                if (size := self.number(1)) > 8:
                     raise Malformed("an integer has more than 64 bits")
                 stack.append(int.from_bytes(self.read(size), "little", signed=True))
-            case b"G":  # BINFLOAT
-                stack.append(struct.unpack(">d", self.read(8))[0])
             case b"c":  # GLOBAL
                 stack.append(Global(f"{self.line()}.{self.line()}"))
             case b"\x81":  # NEWOBJ
@@ -120,6 +126,8 @@ class _Machine:
                 stack.append(self.reduce(*self.pop(2)))
             case b"Q":  # BINPERSID
                 stack.append(_storage(stack.pop()))
+            case b"":
+                raise Malformed("the pickle ends early")
             case _:
                 raise Malformed(f"PyTorch does not write the pickle opcode 0x{opcode.hex()}")
 

@@ -29,6 +29,7 @@ from selective.read.ptl_pickle import read_pickle
 
 MAX_DIRECTORY_BYTES = 16 << 20
 MAX_PICKLE_BYTES = 1 << 30
+_MAX_BYTES_IN_MEMORY = 8 << 20
 _UNNUMBERED_VERSION = 3
 # All that zipfile raises on bad bytes. RuntimeError covers encryption and unknown features.
 _ZIP_ERRORS = (
@@ -104,11 +105,18 @@ class _Archive:
             if entry.file_size > MAX_PICKLE_BYTES:
                 raise over_limit(f"a pickle of more than {MAX_PICKLE_BYTES >> 30} GiB")
             try:
-                raw: Any = self._zip.open(entry)
-                with io.BufferedReader(raw) as stream:
-                    yield stream
+                with self._zip.open(entry) as stream:
+                    # Reading from memory is much faster, but a delegate's blob may be huge.
+                    fits = entry.file_size <= _MAX_BYTES_IN_MEMORY
+                    yield (
+                        io.BytesIO(stream.read(_MAX_BYTES_IN_MEMORY)) if fits else _buffered(stream)
+                    )
             except _ZIP_ERRORS as error:
                 raise Malformed(str(error) or "the entry ends early") from None
+
+
+def _buffered(stream: Any) -> IO[bytes]:
+    return io.BufferedReader(stream)
 
 
 def _bytecode(
