@@ -51,9 +51,8 @@ def pytorch_source(unavailable):
     """PyTorch 2.6.0's source tree. Tests must not write into it."""
     if tree := os.environ.get("SELECTIVE_TEST_SOURCE"):
         return Path(tree)
-    from selective.native.sources import fetch_sources
-
     from selective.core.errors import ToolError
+    from selective.native.sources import fetch_sources
 
     try:
         return fetch_sources()

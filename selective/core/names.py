@@ -8,7 +8,7 @@ from selective.core.values import BadValueError, as_text, describe
 
 OPERATOR_NAME = r"[A-Za-z_]\w*::[A-Za-z_]\w*(?:\.\w+)?"
 # No `::` after the name, so that a second operator on the line is never taken for arguments.
-_SIGNATURE = r"\s*\((?!.*::)[^;]*(?:\)|->[^;]*)"
+_SIGNATURE = r"\s*\((?!.*(?:::|;)).*(?:\)|->.*)"
 _OPERATOR = re.compile(rf"({OPERATOR_NAME})\.?(?:{_SIGNATURE})?", re.ASCII | re.DOTALL)
 _LISTED_NAME = re.compile(r"\w[\w.:+-]*", re.ASCII)
 _CLASS_PREFIX = re.compile(r"(?:__torch__\.)?torch\.classes\.\w+\.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +36,7 @@ NO_MODEL_RECORD = '{"is_new_style_rule": false}'
 
 _OPERATOR_FLAGS = ("is_root_operator", "is_used_for_training", "include_all_overloads")
 _OPERATOR_KEYS = (*_OPERATOR_FLAGS, "debug_info", "name")
+_Parser = Callable[[object], str]
 
 
 def parse_selection(data: object) -> SelectiveBuilder:
@@ -47,30 +48,26 @@ def parse_selection(data: object) -> SelectiveBuilder:
     def items(section: str) -> list[object]:
         return [item for key, value in sections[section] for item in as_list(value, key)]
 
-    def pairs(section: str) -> list[tuple[object, object]]:
-        return [pair for key, value in sections[section] for pair in as_pairs(value, key)]
-
     def flag(section: str) -> bool:
         return True in [as_flag(value, key) for key, value in sections[section]]
 
-    dtypes: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
-    for tag, value in pairs("kernel_metadata"):
-        dtypes[names.parse_kernel_tag(tag)] |= set(map(_parse_dtype, as_list(value, tag)))
-    kernel_keys: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
-    for name, value in pairs("et_kernel_metadata"):
-        kernel_keys[names.parse_operator_name(name)] |= set(_texts(value, name))
+    def sets(section: str, parse_key: _Parser, parse_item: _Parser) -> dict[str, frozenset[str]]:
+        found: defaultdict[str, list[str]] = defaultdict(list)
+        for name, members in (pair for k, v in sections[section] for pair in as_pairs(v, k)):
+            found[parse_key(name)] += map(parse_item, as_list(members, name))
+        return {name: frozenset(members) for name, members in found.items()}
 
     return SelectiveBuilder(
         operators=merge_operators(
             operator for key, value in sections["operators"] for operator in _operators(value, key)
         ),
-        kernel_metadata=dtypes,
-        et_kernel_metadata=kernel_keys,
+        kernel_metadata=sets("kernel_metadata", names.parse_kernel_tag, _parse_dtype),
+        et_kernel_metadata=sets("et_kernel_metadata", names.parse_operator_name, _parse_text),
         custom_classes=frozenset(map(names.parse_class_name, items("custom_classes"))),
         build_features=frozenset(map(names.parse_feature_name, items("build_features"))),
         include_all_operators=flag("include_all_operators"),
         include_all_non_op_selectives=flag("include_all_non_op_selectives"),
-        debug_info=tuple({*_texts(items("debug_info"), "debug_info")} - {NO_MODEL_RECORD}),
+        debug_info=tuple({*map(_parse_text, items("debug_info"))} - {NO_MODEL_RECORD}),
     )
 
 
@@ -102,11 +99,11 @@ def _operators(value: object, key: object) -> Iterator[Operator]:
 def _parse_operator(key: object, details: object) -> Operator:
     name = names.parse_operator_name(key)
     flags: dict[str, bool] = {}
-    debug_info: tuple[str, ...] = ()
+    debug_info: list[str] = []
     for detail, value in as_pairs(details, key):
         which = known_key(detail, _OPERATOR_KEYS)
         if which == "debug_info":
-            debug_info += _texts(value, detail)
+            debug_info += map(_parse_text, as_list(value, detail))
         elif which != "name":
             flags[which] = as_flag(value, detail) or flags.get(which, False)
         elif names.parse_operator_name(value) != name:
@@ -115,13 +112,14 @@ def _parse_operator(key: object, details: object) -> Operator:
     # As in torchgen, an omitted flag is true.
     root = flags.get("is_root_operator", True)
     training = flags.get("is_used_for_training", True)
-    return Operator(name, root, training, flags.get("include_all_overloads", True), debug_info)
+    overloads = flags.get("include_all_overloads", True)
+    return Operator(name, root, training, overloads, tuple(debug_info))
 
 
 def _parse_dtype(value: object) -> str:
     text = as_text(value, "a dtype")
     try:
-        return _dtype_name(text)
+        return _dtype_name(text.strip()[:80])
     except InputError as error:
         raise BadValueError(value, error.message, error.hint) from None
 
@@ -133,5 +131,5 @@ def _dtype_name(text: str) -> str:
     return parse_dtype(text).name
 
 
-def _texts(value: object, key: object) -> tuple[str, ...]:
-    return tuple(as_text(item, "text") for item in as_list(value, key))
+def _parse_text(value: object) -> str:
+    return as_text(value, "text")

@@ -9,15 +9,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Inputs, Sample, Source
-from selective.core.project import PROJECT_FILE, Project, ProjectModel
 from selective.read import models
 from selective.read.documents import OtherFormatError, keys_of, parse_text
 from selective.read.operator_file import parse_operator_file
 from selective.read.text import read_text, reading
+
+if TYPE_CHECKING:
+    from selective.core.project import Project, ProjectModel
 
 
 def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
@@ -27,11 +30,8 @@ def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
     """
     if isinstance(arguments, str):
         raise TypeError("read_inputs takes a list of paths")
-    if not arguments and not Path(PROJECT_FILE).exists():
-        hint = "Name a model or an operator file, or run `selective init`."
-        raise InputError(f"no input was given, and this folder has no {PROJECT_FILE}", hint=hint)
     reader = _Reader()
-    for argument in arguments or [PROJECT_FILE]:
+    for argument in arguments or [_default_project()]:
         if argument in ("", "@"):
             raise InputError("an input is an empty path", hint="Check for an unset variable.")
         if isinstance(argument, str) and argument.startswith("@"):
@@ -39,6 +39,15 @@ def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
         else:
             reader.add(Path(argument))
     return reader.finish()
+
+
+def _default_project() -> Path:
+    from selective.core.project import PROJECT_FILE
+
+    if not Path(PROJECT_FILE).exists():
+        hint = "Name a model or an operator file, or run `selective init`."
+        raise InputError(f"no input was given, and this folder has no {PROJECT_FILE}", hint=hint)
+    return Path(PROJECT_FILE)
 
 
 class _Reader:

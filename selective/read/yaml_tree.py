@@ -18,15 +18,18 @@ MAX_CHARACTERS_BY_ALIAS = 64 * 2**20
 
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map|set|python/tuple)")
-_INDENT = re.compile(r"^[ \t\xa0-]+", re.MULTILINE)
+# No-break spaces from web pages, and characters that would end a comment or stop the parser.
+_ODD_SPACES = "[\x80-\xa0\u2028\u2029]"
 _SYNTAX_HINT = "Check the indentation, quotes and brackets there, and that the file is complete."
 
 
 def parse_documents(text: str) -> list[object]:
     """The documents that are not empty, as `Text`, `Items`, `Pairs` and None."""
-    if "\t" in text or "\xa0" in text:
+    if not text.isascii():
+        text = re.sub(_ODD_SPACES, " ", text)
+    if "\t" in text:
         # YAML forbids tabs as indentation, but editors insert them.
-        text = _INDENT.sub(lambda match: match[0].replace("\xa0", " ").expandtabs(4), text)
+        text = re.sub(r"(?m)^[ \t-]+", lambda indent: indent[0].expandtabs(4), text)
     try:
         parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(text)
         return [document for document in _TreeBuilder(parser).stream() if document is not None]
