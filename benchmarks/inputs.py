@@ -11,6 +11,7 @@ import random
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 import zipfile
@@ -102,7 +103,7 @@ def main():
         environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         environment["PYTHONPATH"] = str(tools.parent)
-        ours = ["-m", "selective", "header", "-o", folder / "ours"]
+        ours = [Path(sysconfig.get_path("scripts"), "selective"), "header", "-o", folder / "ours"]
 
         flat = folder / "flat.yaml"
         names = random.Random(0).sample(sorted(operator_names()), 100)

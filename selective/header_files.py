@@ -11,7 +11,7 @@ from selective.core.errors import InputError
 from selective.dropin import write_selected_mobile_ops
 from selective.emit.files import write_if_changed
 from selective.emit.header import HEADER_NAME
-from selective.read import read_inputs
+from selective.read.inputs import read_selection
 from selective.resolve.names import expand_overloads, unknown_name_notes
 
 
@@ -24,11 +24,10 @@ def write_header_files(
     with_yaml: bool = False,
 ) -> list[str]:
     """Write the header, and perhaps `selected_operators.yaml`. Returns notes for the user."""
-    inputs = read_inputs(arguments)
-    selection = exact = inputs.selection
+    selection, notes = read_selection(arguments)
+    exact = selection
     if not allow_all_overloads:
         _refuse_all_overloads(selection)
-    notes = list(inputs.notes)
     if expand_bare_names:
         exact, expansions = expand_overloads(selection, operator_names())
         notes += expansions

@@ -168,7 +168,8 @@ def test_the_default_project_may_list_its_own_folder(write, model):
         ("verison: 1\nmodels: [net.ptl]", ":1: unknown key 'verison'\nDid you mean version"),
         ("models: [net.ptl]", ":1: has no version"),
         ("new: 1\nversion: 2", ":2: the version is '2'"),
-        ("version: 1\nmodels:", ":1: names no models"),
+        ("version: 1\nmodels:", "selective.yaml: names no models"),
+        ("version: 1\nmodels: selective.yaml", "selective.yaml: names no models"),
         ("version: 1\nmodels: [nett.ptl]", ":2: 'nett.ptl' does not exist\nDid you mean net.ptl"),
         ("version: 1\nmodels:\n- samples: []", ":3: this model has no path"),
         ("version: 1\nmodels:\n- {path: net.ptl, sample: a}", ":3: .*\nDid you mean samples"),
@@ -187,6 +188,13 @@ def test_faults_in_a_project_file(write, model, text, words):
     write("selective.yaml", text)
     with pytest.raises(InputError, match=words):
         read_inputs([])
+
+
+def test_a_folder_does_not_skip_what_its_project_names(write, model):
+    write("graph.yaml", "- name: aten::a")
+    write("selective.yaml", "version: 1\nmodels: [graph.yaml]\noperators: [aten::relu]")
+    with pytest.raises(InputError, match="dependency graph"):
+        read_inputs(["."])
 
 
 def test_two_projects_are_refused(write):

@@ -52,7 +52,7 @@ class SelectiveBuilder:
     def __post_init__(self) -> None:
         # Copies, so that a caller who keeps the arguments cannot change this value.
         frozen = {
-            "operators": MappingProxyType(dict(sorted(self.operators.items()))),
+            "operators": MappingProxyType({k: self.operators[k] for k in sorted(self.operators)}),
             "kernel_metadata": _frozen_sets(self.kernel_metadata),
             "et_kernel_metadata": _frozen_sets(self.et_kernel_metadata),
             "custom_classes": frozenset(self.custom_classes),
@@ -166,27 +166,28 @@ class SelectiveBuilder:
 
 def merge_operators(operators: Iterable[Operator]) -> dict[str, Operator]:
     """Operators by name. Where a name repeats, a flag is set if any of its entries sets it."""
-    groups: defaultdict[str, list[Operator]] = defaultdict(list)
+    merged: dict[str, Operator] = {}
+    repeats: defaultdict[str, dict[int, Operator]] = defaultdict(dict)
     for operator in operators:
-        groups[operator.name].append(operator)
-    return {name: _combine(group) if group[1:] else group[0] for name, group in groups.items()}
-
-
-def _combine(group: list[Operator]) -> Operator:
-    return Operator(
-        group[0].name,
-        is_root_operator=any(op.is_root_operator for op in group),
-        is_used_for_training=any(op.is_used_for_training for op in group),
-        include_all_overloads=any(op.include_all_overloads for op in group),
-        debug_info=tuple(text for op in group for text in op.debug_info),
-    )
+        if merged.setdefault(operator.name, operator) is not operator:
+            repeats[operator.name][id(operator)] = operator
+    for name, others in repeats.items():
+        group = [merged[name], *others.values()]
+        merged[name] = Operator(
+            name,
+            is_root_operator=any(op.is_root_operator for op in group),
+            is_used_for_training=any(op.is_used_for_training for op in group),
+            include_all_overloads=any(op.include_all_overloads for op in group),
+            debug_info=tuple(text for op in group for text in op.debug_info),
+        )
+    return merged
 
 
 def _union_by_key(mappings: Iterable[Mapping[Key, frozenset[str]]]) -> dict[Key, frozenset[str]]:
-    union: defaultdict[Key, set[str]] = defaultdict(set)
+    union: defaultdict[Key, list[str]] = defaultdict(list)
     for mapping in mappings:
         for key, values in mapping.items():
-            union[key].update(values)
+            union[key] += values
     return {key: frozenset(values) for key, values in union.items()}
 
 

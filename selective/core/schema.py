@@ -37,6 +37,8 @@ NO_MODEL_RECORD = '{"is_new_style_rule": false}'
 _OPERATOR_FLAGS = ("is_root_operator", "is_used_for_training", "include_all_overloads")
 _OPERATOR_KEYS = (*_OPERATOR_FLAGS, "debug_info", "name")
 _Parser = Callable[[object], str]
+# The files of many models repeat the same entries. Sharing them saves memory and merging.
+_shared_operator = lru_cache(maxsize=2**14)(Operator)
 
 
 def parse_selection(data: object) -> SelectiveBuilder:
@@ -113,7 +115,7 @@ def _parse_operator(key: object, details: object) -> Operator:
     root = flags.get("is_root_operator", True)
     training = flags.get("is_used_for_training", True)
     overloads = flags.get("include_all_overloads", True)
-    return Operator(name, root, training, overloads, tuple(debug_info))
+    return _shared_operator(name, root, training, overloads, tuple(debug_info))
 
 
 def _parse_dtype(value: object) -> str:

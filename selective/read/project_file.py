@@ -52,11 +52,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
             fields[name] = tuple(map(parsers[name], as_list(value, key)))
         elif name != "version" and value is not None:
             fields[name] = parsers[name](value)
-    project = Project(path, **fields)
-    if not project.models and not project.operators:
-        hint = "List your .ptl files under `models`."
-        raise BadValueError(document, "names no models and no operators", hint)
-    return project
+    return Project(path, **fields)
 
 
 def _check_version(document: Pairs) -> None:
