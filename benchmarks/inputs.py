@@ -117,10 +117,16 @@ def main():
         traced = write_traced_files(folder, 1000)
         for count in (100, 1000):
             (folder / f"{count}.txt").write_text("".join(f"{path}\n" for path in traced[:count]))
+        # A comment among the operators rules out the shortcut for the tracer's layout.
+        (folder / "edited").mkdir()
+        for path in traced[:100]:
+            edited = path.read_text().replace("\noperators:\n", "\noperators:\n  # edited\n")
+            (folder / "edited" / path.name).write_text(edited)
         hundred = ["--model-file-list-path", f"@{folder / '100.txt'}"]
         map_script = tools / "code_analyzer" / "gen_oplist.py"
         many_files = {
             "100 files, selective": [*ours, *hundred],
+            "100 edited files, selective": [*ours, "--model-file-list-path", folder / "edited"],
             "100 files, PyTorch": [map_script, *hundred, "--output-dir", folder],
             "1000 files, selective": [*ours, "--model-file-list-path", f"@{folder / '1000.txt'}"],
         }

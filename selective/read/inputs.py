@@ -16,6 +16,7 @@ from selective.read import models
 from selective.read.documents import OtherFormatError, keys_of, parse_text
 from selective.read.operator_file import parse_operator_file
 from selective.read.text import read_text, reading
+from selective.read.tracer_layout import take_operators
 
 if TYPE_CHECKING:
     from selective.core.inputs import Inputs
@@ -129,14 +130,16 @@ class _Reader:
         self.samples[real] = [(beside, "forward")] if beside != path and beside.is_file() else []
 
     def _add_text(self, path: Path, real: Path) -> None:
-        documents = parse_text(read_text(path))
+        text = read_text(path)
+        rest, operators = take_operators(text)
+        documents = parse_text(rest)
         if any(map(keys_of, documents)):
             from selective.read.project_file import is_project, parse_project
 
             if any(map(is_project, documents)):
-                self._add_project(parse_project(documents, path), real)
+                self._add_project(parse_project(parse_text(text), path), real)
                 return
-        file = parse_operator_file(documents)
+        file = parse_operator_file(documents, operators)
         self.selections[real] = file.selection
         self.notes += (f"{path}: {note}" for note in file.notes)
         if file.is_traced:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,11 +23,11 @@ class OperatorFile(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def parse_operator_file(documents: list[object]) -> OperatorFile:
-    """The union of the documents. Each is judged alone, as if it were a file."""
+def parse_operator_file(documents: list[object], taken: Sequence[Operator] = ()) -> OperatorFile:
+    """The union of the documents, each judged alone, and of operators already `taken` from them."""
     parts = [_parse_document(document) for document in documents]
     first, *others = (part.selection for part in parts)
-    selection = first.merge(*others) if others else first
+    selection = _with_operators(first.merge(*others) if others else first, taken)
     notes = {note for part in parts for note in part.notes}
     if not selection.operators and not selection.include_all_operators:
         notes.add("lists no operators")
@@ -53,10 +54,7 @@ def _parse_document(document: object) -> OperatorFile:
     if not keys - {"model", "debug_info"}:
         hint = "Add `operators`, or `root_operators` and `traced_operators`."
         raise BadValueError(document, "says nothing of operators", hint)
-    selection = parse_selection(rest)
-    if listed:
-        operators = merge_operators([*selection.operators.values(), *listed])
-        selection = replace(selection, operators=operators)
+    selection = _with_operators(parse_selection(rest), listed)
 
     if selection.keeps_all_dtypes:
         return OperatorFile(selection)
@@ -65,6 +63,12 @@ def _parse_document(document: object) -> OperatorFile:
         return OperatorFile(replace(selection, include_all_non_op_selectives=True), notes=(note,))
     # Roots alone are no trace: the operators that they call are still to be found.
     return OperatorFile(selection, is_traced=bool(keys & {"operators", "traced_operators"}))
+
+
+def _with_operators(selection: SelectiveBuilder, more: Sequence[Operator]) -> SelectiveBuilder:
+    if not more:
+        return selection
+    return replace(selection, operators=merge_operators([*selection.operators.values(), *more]))
 
 
 def _names(value: object, key: object) -> list[str]:
