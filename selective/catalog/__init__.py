@@ -1,0 +1,1 @@
+"""What one version of the runtime offers, and how that is read from compiled objects."""
