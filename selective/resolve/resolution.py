@@ -1,0 +1,101 @@
+"""A resolved selection: everything that a build keeps, each entry with its reason."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from selective.catalog.facts import LIBRARY, Catalog, Reach
+from selective.core.builder import Operator, SelectiveBuilder
+
+_WORDING = {
+    "root": "a root of {source}",
+    "listed": "listed in {source}",
+    "loader": "called to load {source}",
+    "upgrader": "called by the upgrader of {by} for {source}",
+    "called": "called by {by}",
+    "kernel": "in a kernel of {by}",
+    "schema": "named in the schema of {by}",
+    "edge": "the dependency graph leads to it from {by}",
+    "instruction": "reachable from the instruction for {source}",
+    "runtime": "reachable from the interpreter",
+    "startup": "reachable from the start-up code of {source}",
+    "objects": "called by compiled code in {source}",
+    "traced": "used by {by} while running {source}",
+}
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: str
+    """One of the keys of `_WORDING`."""
+    by: str = ""
+    """The operator before this entry in the chain from an input, if there is one."""
+    source: str = ""
+    """The input, sample or file involved, if there is one."""
+
+    def __str__(self) -> str:
+        return _WORDING[self.kind].format(by=self.by or "the interpreter", source=self.source)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolution:
+    operators: Mapping[str, Reason] = field(default_factory=dict)
+    roots: frozenset[str] = frozenset()
+    dtypes: Mapping[tuple[str, str], Reason] = field(default_factory=dict)
+    """By kernel tag and dtype."""
+    classes: Mapping[str, Reason] = field(default_factory=dict)
+    features: Mapping[str, Reason] = field(default_factory=dict)
+    backends: frozenset[str] = frozenset()
+    keeps_all_dtypes: bool = False
+    """Also of tags that `dtypes` lacks, which another target may have. Classes and features too."""
+
+    def __or__(self, other: Resolution) -> Resolution:
+        """The union. Where both have an entry, this one's reason stands."""
+        return Resolution(
+            operators={**other.operators, **self.operators},
+            roots=self.roots | other.roots,
+            dtypes={**other.dtypes, **self.dtypes},
+            classes={**other.classes, **self.classes},
+            features={**other.features, **self.features},
+            backends=self.backends | other.backends,
+            keeps_all_dtypes=self.keeps_all_dtypes or other.keeps_all_dtypes,
+        )
+
+    def dtypes_by_tag(self) -> dict[str, frozenset[str]]:
+        by_tag: dict[str, frozenset[str]] = {}
+        for tag, dtype in self.dtypes:
+            by_tag[tag] = by_tag.get(tag, frozenset()) | {dtype}
+        return by_tag
+
+    def kernels(self, name: str, catalog: Catalog) -> Iterator[Reach]:
+        """The kernels that get registered for one selected operator."""
+        if facts := catalog.operators.get(name):
+            yield from facts.kernels_for(self.backends, is_root=name in self.roots)
+
+    def chain(self, name: str) -> list[str]:
+        """From an input to this operator, a step to an entry."""
+        steps: dict[str, str] = {}
+        while name in self.operators and name not in steps:
+            steps[name] = f"{name}: {self.operators[name]}"
+            name = self.operators[name].by
+        return list(reversed(steps.values()))
+
+    def selection(self, catalog: Catalog) -> SelectiveBuilder:
+        """In PyTorch's schema, with each operator's reason as its `debug_info`."""
+
+        def on_allowlist(name: str) -> bool:
+            # Only roots reach the header, and only the header can keep a hand-made registration.
+            facts = catalog.operators.get(name)
+            return name in self.roots or facts is None or LIBRARY in facts.kernels
+
+        return SelectiveBuilder(
+            operators={
+                name: Operator(name, on_allowlist(name), debug_info=(str(reason),))
+                for name, reason in self.operators.items()
+            },
+            kernel_metadata=self.dtypes_by_tag(),
+            custom_classes=frozenset(self.classes),
+            build_features=frozenset(self.features),
+            include_all_non_op_selectives=self.keeps_all_dtypes,
+        )
