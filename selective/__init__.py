@@ -20,19 +20,31 @@ if TYPE_CHECKING:
         write_selected_mobile_ops_with_all_dtypes as write_selected_mobile_ops_with_all_dtypes,
     )
     from selective.emit.selection_yaml import render_yaml as render_yaml
+    from selective.native.build import BuildOptions as BuildOptions
+    from selective.native.build import BuildResult as BuildResult
+    from selective.native.build import build_runtime as build_runtime
+    from selective.native.generate import generate_sources as generate_sources
+    from selective.native.reporter import Reporter as Reporter
+    from selective.native.run_model import run_model as run_model
     from selective.read import read_inputs as read_inputs
 
 _MODULE_OF = {
+    "BuildOptions": "native.build",
+    "BuildResult": "native.build",
     "InputError": "core.errors",
     "Operator": "core.builder",
+    "Reporter": "native.reporter",
     "SelectiveBuilder": "core.builder",
     "SelectiveError": "core.errors",
     "ToolError": "core.errors",
     "VerificationError": "core.errors",
+    "build_runtime": "native.build",
     "extract_root_operators": "dropin",
+    "generate_sources": "native.generate",
     "get_selected_kernel_dtypes_code": "dropin",
     "read_inputs": "read",
     "render_yaml": "emit.selection_yaml",
+    "run_model": "native.run_model",
     "write_selected_mobile_ops": "dropin",
     "write_selected_mobile_ops_with_all_dtypes": "dropin",
 }

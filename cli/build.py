@@ -1,0 +1,73 @@
+"""`selective build`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from selective.core.project import MODES
+from selective.native.build import BuildOptions, BuildResult, build_runtime
+from selective.native.runner import Tolerance
+from selective.native.verify import Check
+from selective.read import read_inputs
+from selective.read.op_deps import read_op_deps
+
+from . import options
+from .progress import TerminalReporter
+
+
+@click.command("build")
+@click.argument("arguments", metavar="[INPUT]...", nargs=-1)
+@options.output_folder
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    help="traced (the default) keeps what the samples use; safe keeps every path and dtype.",
+)
+@click.option("--target", metavar="NAME", help="What to build for. The default is host.")
+@options.source
+@options.compiler
+@options.jobs
+@options.op_deps
+@click.option(
+    "--rtol",
+    type=click.FloatRange(min=0),
+    help=f"The relative tolerance for expected outputs. The default is {Tolerance.rtol:g}.",
+)
+@click.option(
+    "--atol",
+    type=click.FloatRange(min=0),
+    help=f"The absolute tolerance for expected outputs. The default is {Tolerance.atol:g}.",
+)
+def command(arguments: tuple[str, ...], folder: Path, op_deps: Path | None, **chosen: Any) -> None:
+    """Compile PyTorch's lite interpreter with only what the inputs need, and verify it.
+
+    Every model is loaded on the new library and every sample is run. If anything fails, DIR is
+    left as it was. If interrupted, run the command again to resume.
+    """
+    inputs = read_inputs(arguments)
+    settings = BuildOptions(op_deps=read_op_deps(op_deps) if op_deps else None, **chosen)
+    with TerminalReporter() as reporter:
+        result = build_runtime(inputs, folder, settings, reporter)
+    click.echo("\n".join(_summary(result)))
+
+
+def _summary(result: BuildResult) -> list[str]:
+    lines = [*map(_outcome, result.checks)] or ["not verified: the inputs hold no model to run"]
+    lines.append(f"{result.mode} mode: {result.operators} operators, {result.roots} of them roots")
+    lines.append(f"{result.library}: {result.size:,} bytes ({result.size / 1e6:.2f} MB)")
+    lines += [
+        f"  needs {name} beside it: {n:,} bytes" for name, n in result.shared_libraries.items()
+    ]
+    return lines
+
+
+def _outcome(check: Check) -> str:
+    if check.sample is None:
+        return f"{check.model}: loads; it has no sample to run"
+    if check.largest_difference is None:
+        return f"{check.model}: runs {check.sample}, with no outputs to compare"
+    difference = f"largest difference {check.largest_difference:.1e}"
+    return f"{check.model}: matches {check.sample} ({difference})"

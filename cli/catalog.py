@@ -1,0 +1,37 @@
+"""`selective catalog`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from selective.emit.files import write_if_changed
+from selective.native.make_catalog import make_catalog
+
+from . import options
+from .progress import TerminalReporter
+
+
+@click.command("catalog")
+@options.source
+@options.compiler
+@options.jobs
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write the catalog to this file.",
+)
+def command(
+    source: Path | None, compiler: str | None, jobs: int | None, output: Path | None
+) -> None:
+    """Compile a source tree in full, and record what each operator needs.
+
+    Builds from the same sources then use this catalog. If interrupted, run it again to resume.
+    """
+    with TerminalReporter() as reporter:
+        path = make_catalog(source=source, compiler=compiler, jobs=jobs, reporter=reporter)
+    if output:
+        write_if_changed(output, path.read_bytes())
+    click.echo(output or path)

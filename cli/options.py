@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+source = click.option(
+    "--source",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="TREE",
+    help="A PyTorch source tree, which is only read. By default 2.6.0 is fetched into the cache.",
+)
+compiler = click.option(
+    "--compiler",
+    metavar="NAME",
+    help="clang, gcc or a C++ compiler's command. By default $CXX, else clang, else gcc.",
+)
+jobs = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="How many files to compile at once. By default as many as cores and memory allow.",
+)
+op_deps = click.option(
+    "--op-deps",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A name/depends graph, whose edges the closure follows too.",
+)
+output_folder = click.option(
+    "-o",
+    "--output",
+    "folder",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder to write to.",
+)

@@ -1,0 +1,34 @@
+"""`selective run`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from selective.emit.files import write_if_changed
+from selective.native.run_model import outputs_as_npz, run_model
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("run")
+@click.argument("build", metavar="DIR", type=click.Path(exists=True, file_okay=False))
+@click.argument("model", type=_FILE)
+@click.argument("sample", metavar="SAMPLE.npz", type=_FILE)
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT.npz",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save the outputs as output_0, output_1, ...",
+)
+@click.option("--method", default="forward", show_default=True, help="The method to run.")
+def command(build: str, model: Path, sample: Path, output: Path | None, method: str) -> None:
+    """Run MODEL on the build in DIR, with the inputs in SAMPLE.npz."""
+    outputs = run_model(build, model, sample, method=method)
+    if output:
+        write_if_changed(output, outputs_as_npz(outputs))
+    for place, array in enumerate(outputs):
+        what = repr(array.item()) if array.ndim == 0 else f"{array.dtype} {list(array.shape)}"
+        click.echo(f"output_{place}: {what}")

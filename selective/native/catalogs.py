@@ -1,0 +1,30 @@
+"""Which catalog goes with a source tree."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from selective.catalog.facts import Catalog
+from selective.catalog.shipped import SHIPPED_PATH, SHIPPED_VERSION
+from selective.catalog.store import load_catalog
+from selective.core.errors import InputError
+from selective.native.cache import cache_folder
+from selective.native.tree import SourceTree
+
+
+def catalog_path(tree: SourceTree) -> Path:
+    """Where `selective catalog` leaves this tree's own catalog."""
+    return cache_folder("catalogs") / f"{tree.digest}.json.gz"
+
+
+def find_catalog(tree: SourceTree | None) -> Catalog:
+    """The tree's own catalog if it has one. None stands for the pinned sources."""
+    if tree and catalog_path(tree).exists():
+        return load_catalog(catalog_path(tree))
+    if tree and tree.version != SHIPPED_VERSION:
+        raise InputError(
+            f"this is PyTorch {tree.version}, and the built-in catalog is of {SHIPPED_VERSION}",
+            where=str(tree.path),
+            hint=f"Use {SHIPPED_VERSION}, or first run: selective catalog --source {tree.path}",
+        )
+    return load_catalog(SHIPPED_PATH)

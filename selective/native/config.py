@@ -1,0 +1,88 @@
+"""The data in `configs/`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from selective.core.errors import InputError, did_you_mean
+
+_CONFIGS = files("selective.configs")
+
+
+@dataclass(frozen=True)
+class DebianFile:
+    file: str
+    """Its path on a mirror."""
+    sha256: str
+    into: str
+    top_folder: bool = True
+
+
+@dataclass(frozen=True)
+class SourcePins:
+    version: str
+    git_url: str
+    git_tag: str
+    submodules: tuple[str, ...]
+    debian: tuple[DebianFile, ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The fields are explained in configs/lite.yaml."""
+
+    folders: list[str]
+    ignored: list[str]
+    empty_folders: list[str]
+    cmake: Mapping[str, str]
+    cmake_off: list[str]
+    unused_targets: list[str]
+    unused_files: list[str]
+    always_linked: list[str]
+    cold_files: list[str]
+    recording_files: list[str]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    description: str
+    environment: Mapping[str, str]
+    backends: list[str]
+
+
+def _read(name: str) -> dict[str, Any]:
+    data: dict[str, Any] = yaml.safe_load(_CONFIGS.joinpath(name).read_text())
+    return data
+
+
+@cache
+def source_pins() -> SourcePins:
+    data = _read("sources.yaml")
+    git = data["git"]
+    debian = tuple(DebianFile(**entry) for entry in data["debian"])
+    return SourcePins(data["version"], git["url"], git["tag"], tuple(git["submodules"]), debian)
+
+
+@cache
+def recipe() -> Recipe:
+    return Recipe(**_read("lite.yaml"))
+
+
+def load_target(name: str) -> Target:
+    names = sorted(each.name.removesuffix(".yaml") for each in (_CONFIGS / "targets").iterdir())
+    if name not in names:
+        hint = did_you_mean(name, names) or f"The targets are: {', '.join(names)}."
+        raise InputError(f"there is no target called {name!r}", hint=hint)
+    return Target(name, **_read(f"targets/{name}.yaml"))
+
+
+def matches(path: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(path, pattern) for pattern in patterns)

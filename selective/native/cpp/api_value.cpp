@@ -1,0 +1,230 @@
+// The C API's values. Nothing here calls an operator, so it works under any selection.
+#include "api.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dynamic_type.h>
+
+#include <cstring>
+
+namespace selective {
+
+std::vector<c10::IValue> unwrap(selective_value* const* values, size_t count) {
+  std::vector<c10::IValue> items;
+  for (size_t i = 0; i < count; ++i) {
+    items.push_back(required(required(values)[i])->value);
+  }
+  return items;
+}
+
+namespace {
+
+const c10::IValue& expect(const selective_value* value, selective_kind kind, const char* name) {
+  TORCH_CHECK(
+      selective_value_kind(required(value)) == kind,
+      "expected ", name, ", not ", value->value.tagKind());
+  return value->value;
+}
+
+const at::Tensor& tensor_of(const selective_value* value) {
+  return expect(value, SELECTIVE_KIND_TENSOR, "a tensor").toTensor();
+}
+
+// A guess for models too old to hold schemas. Otherwise the schema's type replaces it.
+c10::TypePtr element_type(const std::vector<c10::IValue>& items) {
+  return items.empty() ? c10::TypePtr(c10::TensorType::get()) : items[0].type<c10::DynamicType>();
+}
+
+auto dict_entry(const selective_value* value, size_t index) {
+  const auto dict = expect(value, SELECTIVE_KIND_DICT, "a list, tuple or dict").toGenericDict();
+  TORCH_CHECK(index < dict.size(), "index ", index, " is past the end of the dict");
+  const auto entry = std::next(dict.begin(), index);
+  return std::make_pair(entry->key(), entry->value());
+}
+
+char* gather(const at::Tensor& tensor, int64_t dim, const char* from, char* to) {
+  const int64_t width = tensor.element_size();
+  if (dim == tensor.dim()) {
+    std::memcpy(to, from, width);
+    return to + width;
+  }
+  for (int64_t i = 0; i < tensor.size(dim); ++i) {
+    to = gather(tensor, dim + 1, from + i * tensor.stride(dim) * width, to);
+  }
+  return to;
+}
+
+} // namespace
+} // namespace selective
+
+using namespace selective;
+
+selective_value* selective_none() {
+  return new_value([] { return c10::IValue(); });
+}
+
+selective_value* selective_bool(int value) {
+  return new_value([&] { return value != 0; });
+}
+
+selective_value* selective_int(int64_t value) {
+  return new_value([&] { return value; });
+}
+
+selective_value* selective_float(double value) {
+  return new_value([&] { return value; });
+}
+
+selective_value* selective_string(const char* text, size_t size) {
+  return new_value([&] { return std::string(required(text), size); });
+}
+
+selective_value* selective_tensor(
+    selective_dtype dtype, const int64_t* shape, size_t rank, const void* data, size_t size) {
+  return new_value([&] {
+    const auto type = static_cast<c10::ScalarType>(dtype);
+    TORCH_CHECK(
+        static_cast<unsigned>(dtype) <= SELECTIVE_UINT64 && !c10::isQIntType(type),
+        "cannot make a tensor of dtype number ", static_cast<int>(dtype));
+    at::Tensor tensor(
+        at::detail::empty_cpu(c10::IntArrayRef(rank ? required(shape) : shape, rank), type));
+    TORCH_CHECK(
+        size == tensor.nbytes(), "the shape needs ", tensor.nbytes(), " bytes, not ", size);
+    if (size > 0) {
+      std::memcpy(tensor.mutable_data_ptr(), required(data), size);
+    }
+    return tensor;
+  });
+}
+
+selective_value* selective_list(selective_value* const* items, size_t count) {
+  return new_value([&] {
+    const auto elements = unwrap(items, count);
+    c10::impl::GenericList list(element_type(elements));
+    for (const auto& element : elements) {
+      list.push_back(element);
+    }
+    return list;
+  });
+}
+
+selective_value* selective_tuple(selective_value* const* items, size_t count) {
+  return new_value([&] { return c10::ivalue::Tuple::create(unwrap(items, count)); });
+}
+
+selective_value* selective_dict(
+    selective_value* const* keys, selective_value* const* items, size_t count) {
+  return new_value([&] {
+    const auto names = unwrap(keys, count);
+    const auto elements = unwrap(items, count);
+    c10::impl::GenericDict dict(element_type(names), element_type(elements));
+    for (size_t i = 0; i < count; ++i) {
+      dict.insert_or_assign(names[i], elements[i]);
+    }
+    return dict;
+  });
+}
+
+void selective_value_free(selective_value* value) {
+  delete value;
+}
+
+int selective_value_kind(const selective_value* value) {
+  return guarded(-1, [&] {
+    const c10::IValue& v = required(value)->value;
+    if (v.isTensor()) return v.toTensor().defined() ? SELECTIVE_KIND_TENSOR : SELECTIVE_KIND_NONE;
+    if (v.isNone()) return SELECTIVE_KIND_NONE;
+    if (v.isBool()) return SELECTIVE_KIND_BOOL;
+    if (v.isInt()) return SELECTIVE_KIND_INT;
+    if (v.isDouble()) return SELECTIVE_KIND_FLOAT;
+    if (v.isString()) return SELECTIVE_KIND_STRING;
+    if (v.isList()) return SELECTIVE_KIND_LIST;
+    if (v.isTuple()) return SELECTIVE_KIND_TUPLE;
+    if (v.isGenericDict()) return SELECTIVE_KIND_DICT;
+    return SELECTIVE_KIND_OTHER;
+  });
+}
+
+int selective_value_bool(const selective_value* value) {
+  return guarded(-1, [&] { return expect(value, SELECTIVE_KIND_BOOL, "a bool").toBool(); });
+}
+
+int selective_value_int(const selective_value* value, int64_t* result) {
+  return guarded(-1, [&] {
+    *required(result) = expect(value, SELECTIVE_KIND_INT, "an int").toInt();
+    return 0;
+  });
+}
+
+int selective_value_float(const selective_value* value, double* result) {
+  return guarded(-1, [&] {
+    *required(result) = expect(value, SELECTIVE_KIND_FLOAT, "a float").toDouble();
+    return 0;
+  });
+}
+
+const char* selective_value_string(const selective_value* value, size_t* size) {
+  return guarded<const char*>(nullptr, [&] {
+    const std::string& text = expect(value, SELECTIVE_KIND_STRING, "a string").toStringRef();
+    *required(size) = text.size();
+    return text.c_str();
+  });
+}
+
+int64_t selective_value_length(const selective_value* value) {
+  return guarded<int64_t>(-1, [&]() -> size_t {
+    const c10::IValue& v = required(value)->value;
+    if (v.isList()) return v.toListRef().size();
+    if (v.isTuple()) return v.toTupleRef().size();
+    return expect(value, SELECTIVE_KIND_DICT, "a list, tuple or dict").toGenericDict().size();
+  });
+}
+
+selective_value* selective_value_item(const selective_value* value, size_t index) {
+  return new_value([&]() -> c10::IValue {
+    const c10::IValue& v = required(value)->value;
+    if (v.isList()) return v.toListRef().at(index);
+    if (v.isTuple()) return v.toTupleRef().elements().at(index);
+    return dict_entry(value, index).second;
+  });
+}
+
+selective_value* selective_value_key(const selective_value* dict, size_t index) {
+  return new_value([&] { return dict_entry(dict, index).first; });
+}
+
+int selective_tensor_dtype(const selective_value* tensor) {
+  return guarded(-1, [&] { return static_cast<int>(tensor_of(tensor).scalar_type()); });
+}
+
+const int64_t* selective_tensor_shape(const selective_value* tensor, size_t* rank) {
+  return guarded<const int64_t*>(nullptr, [&] {
+    const c10::IntArrayRef shape = tensor_of(tensor).sizes();
+    *required(rank) = shape.size();
+    return shape.data();
+  });
+}
+
+int64_t selective_tensor_size(const selective_value* tensor) {
+  return guarded<int64_t>(-1, [&] { return tensor_of(tensor).nbytes(); });
+}
+
+int selective_tensor_read(const selective_value* value, void* data, size_t size) {
+  return guarded(-1, [&] {
+    const at::Tensor& tensor = tensor_of(value);
+    TORCH_CHECK(size == tensor.nbytes(), "the tensor has ", tensor.nbytes(), " bytes, not ", size);
+    TORCH_CHECK(
+        !tensor.is_conj() && !tensor.is_neg(),
+        "the tensor is a lazy conjugate or negation, which the lite interpreter cannot resolve");
+    if (size == 0) {
+      return 0;
+    }
+    const auto* from = static_cast<const char*>(tensor.const_data_ptr());
+    if (tensor.is_contiguous()) {
+      std::memcpy(required(data), from, size);
+    } else {
+      gather(tensor, 0, from, static_cast<char*>(required(data)));
+    }
+    return 0;
+  });
+}

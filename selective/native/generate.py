@@ -1,0 +1,48 @@
+"""`selective gen`: the resolved selection as files for a build of the user's own."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from selective.core.builder import SelectiveBuilder
+from selective.core.inputs import Inputs
+from selective.native.catalogs import find_catalog
+from selective.native.outputs import generated_files, publish, require_writable
+from selective.native.registries import generate_registries
+from selective.native.reporter import Reporter
+from selective.native.sources import fetch_sources
+from selective.native.tree import open_tree
+from selective.resolve.closure import ExtraEdges, close
+from selective.resolve.demand import enforce_deny_list, find_demand
+
+
+def generate_sources(
+    inputs: Inputs,
+    folder: str | Path,
+    *,
+    source: Path | None = None,
+    op_deps: ExtraEdges | None = None,
+    reporter: Reporter | None = None,
+) -> SelectiveBuilder:
+    """Writes the header, the resolved YAML and the registries, and returns the selection.
+
+    Nothing is compiled or traced: a traced file stands as it is, and the rest get their closure.
+    """
+    reporter = reporter or Reporter()
+    require_writable(Path(folder))
+    own_tree = open_tree(source) if source else None
+    catalog = find_catalog(own_tree)
+    is_safe = bool(inputs.project and inputs.project.mode == "safe")
+    demand = find_demand(inputs, catalog, trust_traces=not is_safe, op_deps=op_deps)
+    for note in demand.notes:
+        reporter.note(note)
+    resolution = demand.given
+    if demand.needs:
+        closure = close(demand.all_needs, catalog, demand.edges)
+        resolution |= replace(closure, keeps_all_dtypes=True)
+    enforce_deny_list(resolution, inputs.project.deny if inputs.project else ())
+    tree = own_tree or open_tree(fetch_sources(reporter))
+    registries = generate_registries(tree, resolution.operators, resolution.backends, reporter)
+    publish(generated_files(resolution, catalog, registries), Path(folder))
+    return resolution.selection(catalog)

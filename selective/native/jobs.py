@@ -1,0 +1,167 @@
+"""How each file is compiled, and the cache key of the object that results."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from selective.core.builder import SelectiveBuilder
+from selective.emit.files import write_if_changed
+from selective.emit.header import HEADER_NAME, render_header
+from selective.native.cache import cache_folder, digest, made_once
+from selective.native.config import matches, recipe
+from selective.native.process import run
+from selective.native.reporter import Reporter
+from selective.native.workspace import GENERATED, Unit, Workspace
+
+CPP = Path(__file__).parent / "cpp"
+EVERYTHING = render_header(SelectiveBuilder(include_all_operators=True))
+"""The header that selects every operator, dtype and class."""
+
+_RECORD = "-DENABLE_RECORD_KERNEL_FUNCTION_DTYPE"
+# Files of ours and of users' borrow the flags of one of PyTorch's.
+_COLD_MODEL, _HOT_MODEL = "torch/csrc/jit/mobile/module.cpp", "aten/src/ATen/native/Activation.cpp"
+_FILES_WORTH_A_PRECOMPILED_HEADER = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    command: tuple[str, ...]
+    """All but `-o` and the output."""
+    output: Path
+    needs: Job | None = None
+    """The precompiled header."""
+
+
+class JobPlanner:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._objects = cache_folder("objects")
+        self._support = self._copy_support_headers()
+        self._own_headers = digest(
+            *(path.read_bytes() for path in sorted([*CPP.glob("*.h"), *CPP.glob("include/*")]))
+        )
+        self._uses = Counter(unit.command for unit in workspace.units.values())
+
+    def _copy_support_headers(self) -> Path:
+        """A precompiled header remembers its inputs' paths and dates, which a reinstall changes."""
+        headers = sorted([*CPP.glob("hooks/**/*.h"), *CPP.glob("pch/*.h")])
+        folder = self.workspace.folder / f"support-{digest(*map(Path.read_bytes, headers))[:12]}"
+
+        def make() -> None:
+            for name in ("hooks", "pch"):
+                shutil.copytree(CPP / name, folder / name)
+
+        return made_once(folder, make, Reporter())
+
+    def reads_allowlists(self, name: str) -> bool:
+        unit = self.workspace.units[name]
+        return unit.library == "torch_cpu" and b"TORCH_SELECTIVE_" in unit.path.read_bytes()
+
+    def pytorch(self, name: str, header: str = EVERYTHING, *, tracing: bool = False) -> Job:
+        """One of PyTorch's files, under its own slice of `selected_mobile_ops.h`."""
+        unit = self.workspace.units[name]
+        content = self.workspace.tree.own_digests.get(name, "")
+        flags = self._flags(unit, cold=matches(name, recipe().cold_files))
+        if unit.library != "torch_cpu" or unit.path.suffix != ".cpp":
+            return self._job(name, unit.path, flags, content)
+        recording = tracing and name in recipe().recording_files
+        precompile = (
+            not recording
+            and self._uses[unit.command] >= _FILES_WORTH_A_PRECOMPILED_HEADER
+            # The headers that read the allowlists would be precompiled without them.
+            and not self.reads_allowlists(name)
+        )
+        flags += (_RECORD,) if recording else ()
+        return self._torch_job(name, unit.path, flags, content, header, precompile=precompile)
+
+    def ours(self, name: str, path: Path) -> Job:
+        """A generated registry, or one of the files in `cpp/`."""
+        flags = self._flags(self.workspace.units[_COLD_MODEL], cold=True)
+        local = (f"-I{CPP}/include", f"-ffile-prefix-map={path.parent}/=")
+        content = digest(path.read_bytes(), self._own_headers if path.parent == CPP else "")
+        return self._torch_job(name, path, flags, content, EVERYTHING, precompile=True, local=local)
+
+    def standalone(self, name: str, path: Path) -> Job:
+        """A file of ours that includes nothing of PyTorch's."""
+        flags = (str(self.workspace.toolchain.cxx), "-std=c++17", "-Os", "-fPIC")
+        content = digest(path.read_bytes(), self._own_headers)
+        return self._job(name, path, flags, content, local=(f"-I{CPP}/include",))
+
+    def custom(self, name: str, path: Path, header: str, *, tracing: bool) -> Job:
+        """A user's file. Its key covers the headers of its own that it includes."""
+        flags = self._flags(self.workspace.units[_HOT_MODEL], cold=False)
+        flags += (f"-I{self.workspace.source}/torch/csrc/api/include", *[_RECORD] * tracing)
+        local = (f"-ffile-prefix-map={path.parent}/=",)
+        draft = self._torch_job(name, path, flags, "", header, precompile=False, local=local)
+        rule = run([*draft.command, "-MM"], doing=f"compiling {name}")
+        words = (re.sub(r"\\(.)|\$(\$)", r"\1\2", w) for w in re.findall(r"(?:\\.|[^\s\\])+", rule))
+        own = [Path(w) for w in words if not w.startswith(str(self.workspace.folder))][1:]
+        content = digest(*map(Path.read_bytes, own))
+        return self._torch_job(name, path, flags, content, header, precompile=False, local=local)
+
+    def _flags(self, unit: Unit, *, cold: bool) -> tuple[str, ...]:
+        folder = self.workspace.folder
+        # Error messages hold __FILE__: short, and the same wherever the cache is.
+        maps = [f"-ffile-prefix-map={folder / part}/=" for part in ("source", GENERATED)]
+        smallest = ["-Oz"] if cold and self.workspace.toolchain.is_clang else []
+        return (*unit.command, "-w", *maps, *smallest)
+
+    def _torch_job(
+        self,
+        name: str,
+        path: Path,
+        flags: tuple[str, ...],
+        content: str,
+        header: str,
+        *,
+        precompile: bool,
+        local: tuple[str, ...] = (),
+    ) -> Job:
+        hooks = (f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/=")
+        flags = (flags[0], *hooks, *flags[1:])
+        precompiled = self._precompiled(flags) if precompile else None
+        if precompiled and self.workspace.toolchain.is_clang:
+            local += ("-include-pch", str(precompiled.output))
+        elif precompiled:
+            local += ("-include", str(precompiled.output.with_suffix("")))
+        flags = (flags[0], self._header_flag(header), *flags[1:])
+        return self._job(name, path, flags, content, local=local, needs=precompiled)
+
+    def _header_flag(self, header: str) -> str:
+        folder = self.workspace.folder / "slices" / digest(header)
+        write_if_changed(folder / "ATen" / HEADER_NAME, header)
+        return f"-I{folder}"
+
+    def _precompiled(self, flags: tuple[str, ...]) -> Job:
+        source = self._support / "pch" / digest(*flags) / "common.h"
+        write_if_changed(source, '#include "../common.h"\n')
+        is_clang = self.workspace.toolchain.is_clang
+        command = (
+            flags[0],
+            self._header_flag(""),
+            *flags[1:],
+            *["-fpch-instantiate-templates"] * is_clang,
+            *("-x", "c++-header", str(source)),
+        )
+        output = source.with_suffix(".h.pch" if is_clang else ".h.gch")
+        return Job("the precompiled header", command, output)
+
+    def _job(
+        self,
+        name: str,
+        path: Path,
+        flags: tuple[str, ...],
+        content: str,
+        *,
+        local: tuple[str, ...] = (),
+        needs: Job | None = None,
+    ) -> Job:
+        """`local` flags say where things are on this machine, and are no part of the key."""
+        portable = "\0".join(flags[1:]).replace(str(self.workspace.folder), "")
+        key = digest(self.workspace.identity, name, portable, content)
+        return Job(name, (*flags, *local, "-c", str(path)), self._objects / f"{key}.o", needs)

@@ -1,0 +1,76 @@
+"""One complete compile of a source tree, read into a catalog."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from selective.catalog.assemble import assemble_catalog
+from selective.catalog.elf import ObjectFile
+from selective.catalog.facts import BACKENDS
+from selective.catalog.link_graph import LinkGraph, Node
+from selective.catalog.shipped import SHIPPED_PATH
+from selective.catalog.store import dump_catalog
+from selective.catalog.survey import Survey
+from selective.emit.files import write_if_changed
+from selective.native.catalogs import catalog_path, find_catalog
+from selective.native.compiler import compile_jobs, default_parallelism, guess_cost
+from selective.native.config import load_target, recipe
+from selective.native.jobs import JobPlanner
+from selective.native.own_sources import api_jobs, api_symbols
+from selective.native.registries import generate_registries
+from selective.native.reporter import Reporter
+from selective.native.sources import fetch_sources
+from selective.native.toolchain import find_toolchain
+from selective.native.tree import open_tree, require_submodules
+from selective.native.workspace import prepare_workspace
+
+
+def make_catalog(
+    *,
+    source: Path | None = None,
+    compiler: str | None = None,
+    jobs: int | None = None,
+    reporter: Reporter | None = None,
+) -> Path:
+    """Leaves the catalog in the cache, where builds from the same sources find it."""
+    reporter = reporter or Reporter()
+    toolchain = find_toolchain(compiler)
+    tree = open_tree(source or fetch_sources(reporter))
+    require_submodules(tree)
+    workspace = prepare_workspace(tree, toolchain, load_target("host"), reporter)
+    planner = JobPlanner(workspace)
+    registries = generate_registries(tree, None, BACKENDS, reporter)
+    everything = [
+        *(planner.ours(name, path) for name, path in registries.files.items()),
+        *map(planner.pytorch, workspace.units),
+        *api_jobs(planner),
+    ]
+    reporter.step("Compiling every file")
+    sizes = find_catalog(None).files if SHIPPED_PATH.exists() else {}
+    costs = {job: guess_cost(job, sizes) for job in everything}
+    compile_jobs(costs, jobs or default_parallelism(), reporter)
+
+    reporter.step("Reading the objects")
+    graph = LinkGraph({job.name: ObjectFile(job.output) for job in everything}, own_copies=True)
+    survey = Survey(graph, registries.kernels, registries.schemas)
+    catalog = assemble_catalog(
+        survey,
+        tree=tree.path,
+        sources={name: unit.path for name, unit in workspace.units.items()},
+        generated_schemas=registries.schemas,
+        runtime=_bare_runtime(graph),
+    )
+    write_if_changed(catalog_path(tree), dump_catalog(catalog))
+    return catalog_path(tree)
+
+
+def _bare_runtime(graph: LinkGraph) -> set[Node]:
+    """What a link with no operators keeps: each file that it touches brings its initialisers."""
+    starts = {graph.definitions[symbol] for symbol in api_symbols(graph)}
+    files, live = set(recipe().always_linked), set()
+    while True:
+        live = graph.reach(starts.union(*map(graph.initializers, files)))
+        touched = set(map(graph.file_of, live))
+        if touched <= files:
+            return live
+        files |= touched

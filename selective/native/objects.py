@@ -1,0 +1,155 @@
+"""Compiling the files that a selection needs, until no symbol is missing that one could define."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from selective.catalog.elf import ObjectFile
+from selective.catalog.facts import Catalog
+from selective.catalog.link_graph import LinkGraph, Node
+from selective.catalog.survey import Survey
+from selective.emit.header import render_header
+from selective.native.compiler import compile_jobs, guess_cost
+from selective.native.config import recipe
+from selective.native.jobs import EVERYTHING, Job, JobPlanner
+from selective.native.own_sources import api_jobs, api_symbols, runner_job, tracer_job
+from selective.native.registries import Registries, generate_registries
+from selective.native.reporter import Reporter
+from selective.native.slices import Slicer
+from selective.resolve.closure import ExtraEdges, close, files_needed
+from selective.resolve.resolution import Reason, Resolution
+
+_PYTORCH_NAME = re.compile(r"_ZNK?(?:2at|3c10|5torch|6caffe2)")
+
+
+@dataclass(frozen=True)
+class Compiled:
+    resolution: Resolution
+    registries: Registries
+    jobs: Sequence[Job]
+    """In link order."""
+    graph: LinkGraph
+    live: set[Node]
+
+
+class ObjectCompiler:
+    def __init__(
+        self,
+        planner: JobPlanner,
+        catalog: Catalog,
+        *,
+        custom_sources: Sequence[Path],
+        parallelism: int,
+        reporter: Reporter,
+    ) -> None:
+        self.planner = planner
+        self._units = planner.workspace.units
+        self._catalog = catalog
+        self._custom_sources = custom_sources
+        self._parallelism = parallelism
+        self._reporter = reporter
+        self._objects: dict[Path, ObjectFile] = {}
+
+    def run(self, jobs: Collection[Job]) -> None:
+        costs = {job: guess_cost(job, self._catalog.files) for job in jobs}
+        compile_jobs(costs, self._parallelism, self._reporter)
+
+    def compile(self, resolution: Resolution, *, tracing: bool = False) -> Compiled:
+        workspace = self.planner.workspace
+        registries = generate_registries(
+            workspace.tree, resolution.operators, resolution.backends, self._reporter
+        )
+        first = [self.planner.ours(name, path) for name, path in registries.files.items()]
+        last = [*api_jobs(self.planner), *[tracer_job(self.planner)] * tracing]
+        last += self._custom_jobs(resolution, tracing)
+        slicer = Slicer(resolution, self._catalog)
+        planned: dict[str, Job] = {}
+
+        def job(name: str) -> Job:
+            if name not in planned:
+                header = slicer.header(name, reads_allowlists=self.planner.reads_allowlists(name))
+                planned[name] = self.planner.pytorch(name, header, tracing=tracing)
+            return planned[name]
+
+        # What the catalog has never seen is this tree's or this target's own, and may register
+        # itself at start-up.
+        wanted = files_needed(resolution, self._catalog) | (
+            self._units.keys() - self._catalog.files.keys()
+        )
+        wanted.update(recipe().always_linked, recipe().recording_files if tracing else ())
+        while True:
+            jobs = [*first, *(job(name) for name in self._units if name in wanted), *last]
+            self.run([*jobs, runner_job(self.planner)])
+            graph = LinkGraph({each.name: self._read(each) for each in jobs})
+            live = graph.live(api_symbols(graph))
+            missing = graph.missing(live)
+            homes = {self._catalog.symbols.get(symbol, "") for symbol in missing}
+            more = (homes & self._units.keys()) - wanted
+            if not more:
+                suspects = list(map(job, self._mentioning(missing, wanted)))
+                self.run(suspects)
+                more = {each.name for each in suspects if missing & self._read(each).defined.keys()}
+            if not more:
+                return Compiled(resolution, registries, jobs, graph, live)
+            wanted |= more
+
+    def compile_closure(
+        self, start: Resolution, edges: ExtraEdges, *, tracing: bool = False
+    ) -> tuple[Compiled, Survey]:
+        """The catalog is a first guess. Whatever else the live code turns out to call is added."""
+        while True:
+            resolution = replace(close(start, self._catalog, edges), keeps_all_dtypes=True)
+            compiled = self.compile(resolution, tracing=tracing)
+            survey = Survey(compiled.graph, compiled.registries.kernels, self._catalog.operators)
+            absent = {
+                operator: Reason("objects", source=survey.caller_of(node, compiled.live))
+                for operator, node in survey.callers(compiled.live)
+                if operator not in resolution.operators
+            }
+            if not absent:
+                return compiled, survey
+            self._reporter.step(f"Adding {len(absent)} operators that the compiled code calls")
+            start = resolution | Resolution(operators=absent)
+
+    def _custom_jobs(self, resolution: Resolution, tracing: bool) -> list[Job]:
+        keeps_all = resolution.keeps_all_dtypes
+        header = EVERYTHING if keeps_all else render_header(resolution.selection(self._catalog))
+        return [
+            self.planner.custom(
+                f"custom/{place}/{path.name}", path.resolve(), header, tracing=tracing
+            )
+            for place, path in enumerate(self._custom_sources)
+        ]
+
+    def _read(self, job: Job) -> ObjectFile:
+        if job.output not in self._objects:
+            self._objects[job.output] = ObjectFile(job.output)
+        return self._objects[job.output]
+
+    def _mentioning(self, symbols: Collection[str], linked: Collection[str]) -> list[str]:
+        """Files that may define symbols new to the catalog: a patch's, or another compiler's."""
+        words = {
+            _last_identifier(symbol[match.end() :]).encode()
+            for symbol in symbols
+            if (match := _PYTORCH_NAME.match(symbol))
+        } - {b""}
+        if not words:
+            return []
+        pattern = re.compile(rb"\b(?:%b)\b" % b"|".join(map(re.escape, sorted(words))))
+        return [
+            name
+            for name, unit in self._units.items()
+            if name not in linked and pattern.search(unit.path.read_bytes())
+        ]
+
+
+def _last_identifier(nested: str) -> str:
+    """Of `6native3addE...`, which is part of a mangled name, `add`."""
+    identifier = ""
+    while length := re.match(r"\d+", nested):
+        end = length.end() + int(length[0])
+        identifier, nested = nested[length.end() : end], nested[end:]
+    return identifier

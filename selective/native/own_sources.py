@@ -1,0 +1,27 @@
+"""The little C++ of ours that every runtime holds."""
+
+from __future__ import annotations
+
+from selective.catalog.link_graph import LinkGraph
+from selective.native.jobs import CPP, Job, JobPlanner
+
+API_HEADER = CPP / "include/selective_runtime.h"
+_API_FILES = {f"selective/{name}": CPP / name for name in ("api_model.cpp", "api_value.cpp")}
+
+
+def api_jobs(planner: JobPlanner) -> list[Job]:
+    return [planner.ours(name, path) for name, path in _API_FILES.items()]
+
+
+def api_symbols(graph: LinkGraph) -> list[str]:
+    """What the library exports."""
+    defined = (symbol for name in _API_FILES for symbol in graph.objects[name].strong)
+    return sorted(symbol for symbol in defined if symbol.startswith("selective_"))
+
+
+def tracer_job(planner: JobPlanner) -> Job:
+    return planner.ours("selective/trace.cpp", CPP / "trace.cpp")
+
+
+def runner_job(planner: JobPlanner) -> Job:
+    return planner.standalone("selective/run.cpp", CPP / "run.cpp")

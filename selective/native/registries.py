@@ -1,0 +1,50 @@
+"""The trimmed registries: C++ that registers the selected operators' schemas and kernels."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from selective.catalog.survey import GeneratedKernel
+from selective.native.cache import cache_folder, digest, made_once
+from selective.native.process import run
+from selective.native.reporter import Reporter
+from selective.native.tree import SourceTree
+
+FOLDER = "registries"
+_SCRIPT = Path(__file__).parent / "scripts/write_registries.py"
+
+
+@dataclass(frozen=True)
+class Registries:
+    files: Mapping[str, Path]
+    """By their path in an output folder."""
+    schemas: Mapping[str, str]
+    kernels: tuple[GeneratedKernel, ...]
+
+
+def generate_registries(
+    tree: SourceTree, operators: Iterable[str] | None, backends: Iterable[str], reporter: Reporter
+) -> Registries:
+    """Registries for those of `operators` that torchgen knows, or for all with None."""
+    names = None if operators is None else sorted(operators)
+    request = json.dumps({"operators": names, "backends": sorted(backends)})
+    folder = cache_folder(FOLDER) / digest(tree.shared_digest, request, _SCRIPT.read_bytes())
+
+    def make() -> None:
+        (folder / "request.json").write_text(request)
+        command = (sys.executable, _SCRIPT, folder / "request.json", folder)
+        run(command, doing="generating the registries", cwd=tree.path)
+
+    index = json.loads((made_once(folder, make, reporter) / "index.json").read_text())
+    return Registries(
+        files={f"{FOLDER}/{path.name}": path for path in sorted(folder.glob("*.cpp"))},
+        schemas=index["schemas"],
+        kernels=tuple(
+            GeneratedKernel(operator, key, f"{FOLDER}/{file}", function)
+            for operator, key, file, function in index["kernels"]
+        ),
+    )

@@ -1,0 +1,40 @@
+"""`selective run`: one sample through a finished build."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from selective.core.errors import InputError
+from selective.native.manifest import read_manifest
+from selective.native.runner import LIBRARY, RUNNER, run_call
+from selective.native.samples import find_method, read_sample
+from selective.read.models import read_model
+
+
+def run_model(
+    build: str | Path, model: str | Path, sample: str | Path, *, method: str = "forward"
+) -> list[np.ndarray]:
+    """The method's outputs, flattened in order."""
+    build = Path(build)
+    read_manifest(build)
+    for name in (LIBRARY, RUNNER):
+        if not (build / name).is_file():
+            raise InputError(f"has no {name}", where=str(build), hint="Build it again.")
+    call = read_sample(Path(sample), find_method(read_model(Path(model)), method))
+    return run_call(build, Path(model), call)
+
+
+def outputs_as_npz(outputs: Sequence[np.ndarray]) -> bytes:
+    """Unlike `numpy.savez`, with no date in it."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for place, array in enumerate(outputs):
+            entry = zipfile.ZipInfo(f"output_{place}.npy")
+            with archive.open(entry, "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, array, allow_pickle=False)
+    return buffer.getvalue()

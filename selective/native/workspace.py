@@ -1,0 +1,175 @@
+"""A configured copy of a source tree. PyTorch's CMake is used only to learn files and flags."""
+
+from __future__ import annotations
+
+import json
+import platform
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from selective.core.errors import ToolError
+from selective.native.cache import cache_folder, digest, made_once
+from selective.native.config import Target, matches, recipe
+from selective.native.process import run
+from selective.native.reporter import Reporter
+from selective.native.toolchain import CMAKE, NINJA, Toolchain
+from selective.native.tree import SourceTree
+
+GENERATED = "generated"
+
+_UNITS = "units.json"
+_POCKETFFT = "third_party/pocketfft/pocketfft_hdronly.h"
+_FLATBUFFER_SCHEMA = "torch/csrc/jit/serialization/mobile_bytecode_generated.h"
+_AUTOGRAD_SOURCE = "torch/csrc/autograd/generated/Functions.cpp"
+# CMake compiles each kernel through a one-line file of this name, which includes the real one.
+_KERNEL_SUFFIX = ".DEFAULT.cpp"
+# Warnings are not ours to mend, and the assertion would split files over more flag sets.
+_DROPPED_FLAG = re.compile(r"-W(?![alp],)|-f.*color|-DTORCH_ASSERT_ONLY_METHOD_OPERATORS")
+
+
+class Unit(NamedTuple):
+    """A file that CMake would compile."""
+
+    path: Path
+    command: tuple[str, ...]
+    """The compiler and its flags, without input and output."""
+    library: str
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folder: Path
+    tree: SourceTree
+    toolchain: Toolchain
+    identity: str
+    """Workspaces with the same identity compile the same file to the same object."""
+    units: Mapping[str, Unit]
+    """By path in the tree, in CMake's link order."""
+
+    @property
+    def source(self) -> Path:
+        return self.folder / "source"
+
+    @property
+    def cpuinfo(self) -> Path | None:
+        return _shared_cpuinfo(self.source)
+
+
+def prepare_workspace(
+    tree: SourceTree, toolchain: Toolchain, target: Target, reporter: Reporter
+) -> Workspace:
+    options = {**recipe().cmake, **dict.fromkeys(recipe().cmake_off, "OFF")}
+    identity = digest(
+        tree.shared_digest, toolchain.description, repr(options), repr(target.environment)
+    )
+    folder = cache_folder("workspaces") / digest(identity, tree.digest, str(toolchain.cxx))[:16]
+
+    def make() -> None:
+        reporter.step(f"Configuring PyTorch {tree.version} for {toolchain.description}")
+        # A copy, not links: configuring writes into the tree, and would write through a link.
+        for name in tree.files:
+            (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(tree.path / name, folder / "source" / name)
+        _configure(folder, toolchain, target, options)
+
+    made_once(folder, make, reporter)
+    commands, rows = json.loads((folder / _UNITS).read_text())
+    commands = [tuple(word.replace("\0", str(folder)) for word in each) for each in commands]
+    units = {
+        name: Unit(folder / path, commands[command], library)
+        for name, path, command, library in rows
+        if library not in recipe().unused_targets and not matches(name, recipe().unused_files)
+    }
+    return Workspace(folder, tree, toolchain, identity, units)
+
+
+def has_fft(tree: SourceTree) -> bool:
+    return _POCKETFFT in tree.files
+
+
+def _shared_cpuinfo(source: Path) -> Path | None:
+    """Debian's library, where the tree has that in place of cpuinfo's sources."""
+    if (source / "third_party/cpuinfo/CMakeLists.txt").exists():
+        return None
+    for found in source.glob(f"third_party/cpuinfo/usr/lib/{platform.machine()}-*/libcpuinfo.so.0"):
+        return found
+    raise ToolError(
+        f"these sources have no cpuinfo library for {platform.machine()}",
+        hint="Give a git checkout of PyTorch with --source.",
+    )
+
+
+def _configure(
+    folder: Path, toolchain: Toolchain, target: Target, options: Mapping[str, str]
+) -> None:
+    source, build = folder / "source", folder / GENERATED
+    lacks_fft = not (source / _POCKETFFT).exists()
+    for name in (*recipe().empty_folders, str(Path(_POCKETFFT).parent)):
+        (source / name).mkdir(parents=True, exist_ok=True)
+    (source / _POCKETFFT).touch()
+    _accept_flatbuffers(source)
+    # With no operator selected, the generated files hold definitions and register nothing.
+    (folder / "nothing.yaml").write_text("operators: {}\ninclude_all_non_op_selectives: true\n")
+    options = {
+        **options,
+        "CMAKE_C_COMPILER": str(toolchain.c),
+        "CMAKE_CXX_COMPILER": str(toolchain.cxx),
+        "CMAKE_MAKE_PROGRAM": str(NINJA),
+        "Python_EXECUTABLE": sys.executable,
+        "SELECTED_OP_LIST": str(folder / "nothing.yaml"),
+    }
+    extra_flags = []
+    if cpuinfo := _shared_cpuinfo(source):
+        options |= {"USE_SYSTEM_CPUINFO": "ON", "CPUINFO_LIBRARY": str(cpuinfo)}
+        extra_flags = [f"-I{source}/third_party/cpuinfo/usr/include"]
+    # The ceiling keeps git from taking a repository around the cache for PyTorch's own.
+    env = {**target.environment, "GIT_CEILING_DIRECTORIES": str(folder)}
+    defines = [f"-D{name}={value}" for name, value in options.items()]
+    run(
+        [CMAKE, "-S", source, "-B", build, "-G", "Ninja", *defines],
+        doing="configuring PyTorch",
+        env=env,
+    )
+
+    targets = ["ATEN_CPU_FILES_GEN_TARGET", str(source / _AUTOGRAD_SOURCE)]
+    run([NINJA, "-C", build, *targets], doing="generating PyTorch's code", env=env)
+    if lacks_fft:
+        _substitute(source / "aten/src/ATen/Config.h", r"(AT_POCKETFFT_ENABLED\(\)) 1", r"\1 0")
+    entries = json.loads((build / "compile_commands.json").read_text())
+    (folder / _UNITS).write_text(json.dumps(_unit_table(folder, entries, extra_flags)))
+
+
+def _unit_table(folder: Path, entries: list[dict[str, str]], extra: list[str]) -> list[object]:
+    """Distinct commands, with NUL for the folder, and a row for each file."""
+    commands: dict[tuple[str, ...], int] = {}
+    rows = []
+    for entry in entries:
+        words = shlex.split(entry["command"])
+        library = re.findall(r"CMakeFiles/(.+?)\.dir/", words[words.index("-o") + 1])[-1]
+        flags = [word for word in words[: words.index("-o")] if not _DROPPED_FLAG.match(word)]
+        command = tuple(word.replace(str(folder), "\0") for word in (*flags, *extra))
+        path = Path(entry["file"]).resolve().relative_to(folder).as_posix()
+        if path.endswith(_KERNEL_SUFFIX):
+            path = path.removesuffix(_KERNEL_SUFFIX)
+            if not (folder / path).exists():
+                path = path.replace(GENERATED, "source", 1)
+        place = commands.setdefault(command, len(commands))
+        rows.append([path.removeprefix("source/"), path, place, library])
+    return [list(commands), rows]
+
+
+def _accept_flatbuffers(source: Path) -> None:
+    """PyTorch's generated header insists on one release. Debian's is a later one of that year."""
+    base = (source / "third_party/flatbuffers/include/flatbuffers/base.h").read_text()
+    for part, number in re.findall(r"#define (FLATBUFFERS_VERSION_(?:MINOR|REVISION)) (\d+)", base):
+        _substitute(source / _FLATBUFFER_SCHEMA, rf"{part} == \d+", f"{part} == {number}")
+
+
+def _substitute(path: Path, pattern: str, replacement: str) -> None:
+    path.write_text(re.sub(pattern, replacement, path.read_text()))
