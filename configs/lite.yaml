@@ -55,7 +55,9 @@ cmake_off:
 
 # CMake targets that repeat other targets' files, or that the runtime does not link.
 unused_targets: [cpuinfo_internals, microkernels-all, torch]
+# Generated for each selection instead, or never linked.
 unused_files:
+  - generated/aten/src/ATen/Operators_*
   - generated/aten/src/ATen/RegisterBackendSelect.cpp
   - generated/aten/src/ATen/RegisterFunctionalization_*
   - generated/aten/src/ATen/RegisterSchema.cpp
@@ -81,3 +83,54 @@ cold_files:
 
 # They report custom classes and dtypes to RecordFunction when compiled for tracing.
 recording_files: [aten/src/ATen/Dispatch.cpp, aten/src/ATen/core/custom_class.cpp]
+
+# Optional parts. When one is left out, each of its functions is replaced by an error that says so.
+parts:
+  autograd:
+    description: the engine that computes gradients
+    operators: ["aten::backward*", "aten::_backward", "aten::grad", "aten::retain_grad", "profiler::*"]
+    custom_sources: true
+    files:
+      - torch/csrc/autograd/FunctionsManual.cpp
+      - torch/csrc/autograd/autograd.cpp
+      - torch/csrc/autograd/autograd_not_implemented_fallback.cpp
+      - torch/csrc/autograd/cpp_hook.cpp
+      - torch/csrc/autograd/custom_function.cpp
+      - torch/csrc/autograd/engine.cpp
+      - torch/csrc/autograd/function.cpp
+      - torch/csrc/autograd/functions/*
+      - torch/csrc/autograd/generated/*
+      - torch/csrc/autograd/input_*
+      - torch/csrc/autograd/saved_variable.cpp
+  flatbuffer:
+    description: the loader of flatbuffer models
+    model_format: flatbuffer
+    files: [torch/csrc/jit/mobile/flatbuffer_loader.cpp]
+  # These call no operators, so a trace can start without them and add those that it enters.
+  # A file belongs to the first part that matches it.
+  xnnpack_convolution:
+    description: XNNPACK's convolutions and fully connected layers
+    traced: true
+    needs: [xnnpack_core]
+    files:
+      - third_party/XNNPACK/src/operators/*convolution-*
+      - third_party/XNNPACK/src/operators/fully-connected-*
+  xnnpack_elementwise:
+    description: XNNPACK's elementwise functions, such as hardswish
+    traced: true
+    needs: [xnnpack_core]
+    files: [third_party/XNNPACK/src/operators/*ary-elementwise-*]
+  xnnpack_core:
+    description: the rest of XNNPACK, such as pooling
+    traced: true
+    files: [third_party/XNNPACK/*]
+    # PyTorch calls it before deciding whether to use XNNPACK. Failing would change that decision.
+    succeeding: [xnn_initialize]
+  double_blas:
+    description: matrix products of float64
+    traced: true
+    files: [third_party/eigen/blas/double.cpp]
+  complex_blas:
+    description: matrix products of complex numbers
+    traced: true
+    files: [third_party/eigen/blas/complex_*]

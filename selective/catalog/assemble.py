@@ -45,8 +45,14 @@ def assemble_catalog(
     sources: Mapping[str, Path],
     generated_schemas: Mapping[str, str],
     runtime: Set[Node],
+    parts: Mapping[str, Set[Node]],
+    optional: Set[Node],
 ) -> Catalog:
-    """`sources` are PyTorch's own files. `runtime` is what is live with nothing selected."""
+    """`sources` are PyTorch's own files.
+
+    `runtime` is what is live with nothing selected, and `parts` the same with each part added.
+    `optional` are the ways into those parts.
+    """
     graph = survey.graph
     scale = _Scale(graph, runtime)
 
@@ -77,7 +83,7 @@ def assemble_catalog(
             tags=probed_dtypes(file.defined),
             operators=frozenset(survey.registrations[name]),
             classes=source_facts.registered_classes(text, named_classes),
-            startup=describe(survey.startup_sections(name)),
+            startup=describe(survey.startup_sections(name, avoiding=optional)),
             size=scale.total(graph.node(name, section) for section in file.sections()),
         )
     # An inline function matters only where some file counts on another's copy of it.
@@ -93,5 +99,6 @@ def assemble_catalog(
         files=files,
         symbols={symbol: home for symbol, home in homes.items() if home in sources},
         runtime=replace(describe(runtime), size=scale.runtime()),
+        parts={name: describe(nodes) for name, nodes in parts.items()},
         upgraders=source_facts.upgraders(tree),
     )

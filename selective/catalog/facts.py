@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +18,12 @@ BUILT_IN = "built-in"
 """As one of the few interpreter operators that every build has."""
 
 _CLASS_IN_SCHEMA = re.compile(r"__torch__\.torch\.classes\.\w+\.(\w+)")
+
+
+def operators_by_stub(names: Iterable[str]) -> dict[str, str]:
+    """C++ calls `aten::add.Tensor` through a struct called `add_Tensor`."""
+    native = (name for name in sorted(names) if name.startswith("aten::"))
+    return {name.removeprefix("aten::").replace(".", "_"): name for name in native}
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,13 @@ class Catalog:
     """The file that defines each symbol."""
     runtime: Reach
     """The C API, the loader and the interpreter, before any operator is selected."""
+    parts: Mapping[str, Reach]
+    """The same with one optional part of the interpreter added."""
     upgraders: tuple[Upgrader, ...]
+
+    @cached_property
+    def stubs(self) -> Mapping[str, str]:
+        return operators_by_stub(self.operators)
 
     @cached_property
     def dtypes(self) -> Mapping[str, frozenset[str]]:

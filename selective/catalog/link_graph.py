@@ -80,6 +80,7 @@ class LinkGraph:
             frontier = set().union(*map(self.edges, frontier)) - seen - avoiding
         return seen
 
-    def missing(self, reached: Set[Node]) -> set[str]:
-        """The symbols that these sections use and no file here defines."""
-        return set().union(*(names for node, names in self._missing.items() if node in reached))
+    def missing(self, reached: Set[Node]) -> dict[str, str]:
+        """The symbols that these sections use and no file here defines, each with a user."""
+        users = sorted(self._missing.keys() & reached, reverse=True)
+        return {symbol: self.file_of(node) for node in users for symbol in self._missing[node]}

@@ -41,6 +41,7 @@ def dump_catalog(catalog: Catalog) -> bytes:
         "bytecode_versions": catalog.bytecode_versions,
         "tags": tags,
         "runtime": reach(catalog.runtime),
+        "parts": {name: reach(part) for name, part in catalog.parts.items()},
         "upgraders": [astuple(upgrader) for upgrader in catalog.upgraders],
         "operators": {
             name: [
@@ -109,6 +110,7 @@ def _catalog(head: dict[str, Any], body: dict[str, Any]) -> Catalog:
         },
         symbols={each: name for name, file in body["files"].items() for each in file["symbols"]},
         runtime=reach(body["runtime"]),
+        parts={name: reach(part) for name, part in body["parts"].items()},
         upgraders=tuple(
             Upgrader(name, low, high, tuple(calls)) for name, low, high, calls in body["upgraders"]
         ),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass
 
-from selective.catalog.facts import LIBRARY, Reach
+from selective.catalog.facts import LIBRARY, Reach, operators_by_stub
 from selective.catalog.link_graph import LinkGraph, Node
 from selective.catalog.probes import PROBE_PREFIX, decode_probe
 from selective.catalog.registrations import (
@@ -36,6 +36,14 @@ def _named(pattern_match: re.Match[str]) -> str:
     """The identifier that follows a length in a mangled name."""
     start = pattern_match.end()
     return pattern_match.string[start : start + int(pattern_match[1])]
+
+
+def stub_called(symbol: str) -> str:
+    """`X`, for the symbols of `at::_ops::X::call` and `redispatch`. Otherwise nothing."""
+    stub = _STUB.match(symbol)
+    if stub and symbol[stub.end() + int(stub[1]) :].startswith(("4call", "10redispatch")):
+        return _named(stub)
+    return ""
 
 
 class Survey:
@@ -78,23 +86,18 @@ class Survey:
             self.entries[kernel.operator][kernel.key] = mentions[kernel.file, kernel.function]
 
     def _label(self, known: Set[str]) -> None:
-        stubs = {
-            name.removeprefix("aten::").replace(".", "_"): name
-            for name in sorted(known)
-            if name.startswith("aten::")
-        }
+        stubs = operators_by_stub(known)
         lookups = set()
         for symbol, node in self.graph.definitions.items():
-            if (stub := _STUB.match(symbol)) and _named(stub) in stubs:
-                if symbol[stub.end() + int(stub[1]) :].startswith(("4call", "10redispatch")):
-                    self._calls[node].add(stubs[_named(stub)])
+            if operator := stubs.get(stub_called(symbol)):
+                self._calls[node].add(operator)
             elif _LOOKUP.match(symbol):
                 lookups.add(symbol)
         for name, file in self.graph.objects.items():
             for symbol, section in file.defined.items():
                 if symbol.startswith(PROBE_PREFIX):
                     self._tags[self.graph.node(name, section)] = decode_probe(symbol)[0]
-            has_stubs = any(_STUB.match(symbol) for symbol in file.strong)
+            has_stubs = any(map(stub_called, file.strong))
             if not has_stubs and not lookups.isdisjoint(file.undefined):
                 self._label_lookups(name, {self.graph.definitions[s] for s in lookups}, known)
 
@@ -112,20 +115,9 @@ class Survey:
                 # The overload is a second string, often too short to be kept as a literal.
                 self._calls[node] |= {n for n in known if n.partition(".")[0] in families}
 
-    def callers(self, nodes: Set[Node]) -> Iterator[tuple[str, Node]]:
-        """Each operator that these sections call, with the section that stands for the call."""
-        for node in sorted(self._calls.keys() & nodes):
-            for operator in sorted(self._calls[node]):
-                yield operator, node
-
-    def caller_of(self, call: Node, live: Set[Node]) -> str:
-        """The first file with live code that leads to a section from `callers`."""
-        callers = (node for node in live if call in self.graph.edges(node))
-        return self.graph.file_of(min(callers, default=call))
-
     def describe(self, nodes: Set[Node]) -> Reach:
         return Reach(
-            calls=frozenset(operator for operator, _ in self.callers(nodes)),
+            calls=frozenset().union(*(self._calls[node] for node in self._calls.keys() & nodes)),
             tags=frozenset(self._tags[node] for node in self._tags.keys() & nodes),
             files=frozenset(map(self.graph.file_of, nodes)),
         )
@@ -142,7 +134,7 @@ class Survey:
             for key, entries in self.entries.get(operator, {}).items()
         }
 
-    def startup_sections(self, name: str) -> set[Node]:
+    def startup_sections(self, name: str, avoiding: Set[Node] = frozenset()) -> set[Node]:
         """What a file keeps alive by being linked, with none of its operators selected."""
         # A library's classes are registered among its operators, so there the neighbours of
         # an operator's name count as the file's own, unless they are kernels beyond doubt.
@@ -152,7 +144,7 @@ class Survey:
             for node in each.entries
             if each.key != LIBRARY or not self._registers_class(node)
         }
-        return self.graph.reach(self.graph.initializers(name), avoiding=kernels)
+        return self.graph.reach(self.graph.initializers(name), avoiding=kernels | avoiding)
 
     def _registers_class(self, node: Node) -> bool:
         file, section = self.graph.locate(node)

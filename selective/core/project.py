@@ -38,3 +38,5 @@ class Project:
     """The most bytes that the stripped library may have."""
     custom_sources: tuple[Path, ...] = ()
     """C++ files that register custom operators."""
+    parts: tuple[str, ...] = ()
+    """Optional parts of the runtime to keep even if no model needs them."""

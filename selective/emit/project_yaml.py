@@ -41,6 +41,9 @@ models:
 
 # C++ files that register custom operators.
 # custom_sources: [ops/my_op.cpp]
+
+# Optional parts of the runtime to keep even if no model needs them.
+# parts: [flatbuffer]
 """
 
 

@@ -23,6 +23,7 @@ from selective.native.manifest import MANIFEST_NAME, render_manifest
 from selective.native.objects import ObjectCompiler
 from selective.native.outputs import generated_files, publish, require_writable
 from selective.native.own_sources import API_HEADER
+from selective.native.parts import with_parts
 from selective.native.pipeline import Pipeline
 from selective.native.reporter import Reporter
 from selective.native.runner import LIBRARY, Tolerance, calls_of
@@ -159,6 +160,7 @@ def _prepare(inputs: Inputs, options: BuildOptions, reporter: Reporter) -> _Requ
         op_deps=options.op_deps,
         backends=target.backends,
     )
+    demand = with_parts(demand, inputs)
     enforce_deny_list(demand.all_needs | demand.given, project.deny)
     for note in demand.notes:
         reporter.note(note)
@@ -197,6 +199,7 @@ def _key(request: _Request) -> str:
         own_catalog.read_bytes() if own_catalog.exists() else "",
         request.tree.digest,
         repr((request.mode, request.target, request.toolchain, request.project.deny)),
+        repr(request.project.parts),
         repr(sorted((name, sorted(callees)) for name, callees in request.demand.edges.items())),
         *(f"{each.name} {each.is_traced} {each.selection.to_dict()}" for each in sources),
         *(source.model.fingerprint for source in sources if source.model),

@@ -19,6 +19,7 @@ from selective.native.toolchain import NINJA
 # The heaviest of PyTorch's files need about this much to compile.
 _MEMORY_PER_JOB = 2 << 30
 _HEADER_COST = 8.0
+_COST_WORTH_SHOWING = 3.0
 _FINISHED = "finished "
 
 
@@ -44,6 +45,8 @@ def compile_jobs(costs: Mapping[Job, float], parallelism: int, reporter: Reporte
     todo = [*dict.fromkeys(headers), *todo]
     if not todo:
         return
+    if sum(costs.get(job, _HEADER_COST) for job in todo) < _COST_WORTH_SHOWING:
+        reporter = Reporter()
     weights = [costs.get(job, _HEADER_COST) for job in todo]
     with scratch_folder() as folder:
         (folder / "build.ninja").write_text(_ninja_file(todo))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -35,6 +35,23 @@ class SourcePins:
 
 
 @dataclass(frozen=True)
+class Part:
+    """An optional part of the runtime, and what makes a build keep it."""
+
+    description: str
+    files: Sequence[str]
+    operators: Sequence[str] = ()
+    model_format: str | None = None
+    custom_sources: bool = False
+    traced: bool = False
+    """Kept if a sample enters it, or if a static closure leads to it."""
+    needs: Sequence[str] = ()
+    """Parts whose data it reads. Only functions can have placeholders."""
+    succeeding: Sequence[str] = ()
+    """Functions that return 0 when it is left out, where the others fail."""
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The fields are explained in configs/lite.yaml."""
 
@@ -48,6 +65,7 @@ class Recipe:
     always_linked: list[str]
     cold_files: list[str]
     recording_files: list[str]
+    parts: Mapping[str, Part]
 
 
 @dataclass(frozen=True)
@@ -73,7 +91,9 @@ def source_pins() -> SourcePins:
 
 @cache
 def recipe() -> Recipe:
-    return Recipe(**_read("lite.yaml"))
+    data = _read("lite.yaml")
+    parts = {name: Part(**fields) for name, fields in data.pop("parts").items()}
+    return Recipe(**data, parts=parts)
 
 
 def load_target(name: str) -> Target:

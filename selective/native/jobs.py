@@ -24,6 +24,7 @@ EVERYTHING = render_header(SelectiveBuilder(include_all_operators=True))
 _RECORD = "-DENABLE_RECORD_KERNEL_FUNCTION_DTYPE"
 # Files of ours and of users' borrow the flags of one of PyTorch's.
 _COLD_MODEL, _HOT_MODEL = "torch/csrc/jit/mobile/module.cpp", "aten/src/ATen/native/Activation.cpp"
+_STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
 
 
@@ -88,7 +89,7 @@ class JobPlanner:
 
     def standalone(self, name: str, path: Path) -> Job:
         """A file of ours that includes nothing of PyTorch's."""
-        flags = (str(self.workspace.toolchain.cxx), "-std=c++17", "-Os", "-fPIC")
+        flags = (str(self.workspace.toolchain.cxx), *_STANDALONE_FLAGS)
         content = digest(path.read_bytes(), self._own_headers)
         return self._job(name, path, flags, content, local=(f"-I{CPP}/include",))
 

@@ -19,6 +19,7 @@ def link(compiler: ObjectCompiler, compiled: Compiled, folder: Path, *, tracing:
     library, runner = folder / LIBRARY, folder / RUNNER
     for path in (library, runner):
         path.parent.mkdir(parents=True)
+    compiler.run(compiled.jobs)
     inputs = [str(job.output) for job in compiled.jobs]
     if tracing:
         definitions = compiled.graph.definitions.items()

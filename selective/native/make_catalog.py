@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from pathlib import Path
 
 from selective.catalog.assemble import assemble_catalog
@@ -14,7 +15,7 @@ from selective.catalog.survey import Survey
 from selective.emit.files import write_if_changed
 from selective.native.catalogs import catalog_path, find_catalog
 from selective.native.compiler import compile_jobs, default_parallelism, guess_cost
-from selective.native.config import load_target, recipe
+from selective.native.config import load_target, matches, recipe
 from selective.native.jobs import JobPlanner
 from selective.native.own_sources import api_jobs, api_symbols
 from selective.native.registries import generate_registries
@@ -41,7 +42,7 @@ def make_catalog(
     planner = JobPlanner(workspace)
     registries = generate_registries(tree, None, BACKENDS, reporter)
     everything = [
-        *(planner.ours(name, path) for name, path in registries.files.items()),
+        *(planner.ours(name, path) for name, path in registries.sources.items()),
         *map(planner.pytorch, workspace.units),
         *api_jobs(planner),
     ]
@@ -53,23 +54,37 @@ def make_catalog(
     reporter.step("Reading the objects")
     graph = LinkGraph({job.name: ObjectFile(job.output) for job in everything}, own_copies=True)
     survey = Survey(graph, registries.kernels, registries.schemas)
+    # The parts that a trace decides are reached from kernels, not from the interpreter.
+    doors = {
+        name: {
+            graph.node(each, section)
+            for each, file in graph.objects.items()
+            if matches(each, part.files)
+            for section in file.defined.values()
+        }
+        for name, part in recipe().parts.items()
+        if not part.traced
+    }
+    optional = set().union(*doors.values())
     catalog = assemble_catalog(
         survey,
         tree=tree.path,
         sources={name: unit.path for name, unit in workspace.units.items()},
         generated_schemas=registries.schemas,
-        runtime=_bare_runtime(graph),
+        runtime=_bare_runtime(graph, optional),
+        parts={name: _bare_runtime(graph, optional - nodes) for name, nodes in doors.items()},
+        optional=optional,
     )
     write_if_changed(catalog_path(tree), dump_catalog(catalog))
     return catalog_path(tree)
 
 
-def _bare_runtime(graph: LinkGraph) -> set[Node]:
+def _bare_runtime(graph: LinkGraph, avoiding: Set[Node]) -> set[Node]:
     """What a link with no operators keeps: each file that it touches brings its initialisers."""
     starts = {graph.definitions[symbol] for symbol in api_symbols(graph)}
     files, live = set(recipe().always_linked), set()
     while True:
-        live = graph.reach(starts.union(*map(graph.initializers, files)))
+        live = graph.reach(starts.union(*map(graph.initializers, files)), avoiding=avoiding)
         touched = set(map(graph.file_of, live))
         if touched <= files:
             return live

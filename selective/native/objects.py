@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selective.catalog.elf import ObjectFile
 from selective.catalog.facts import Catalog
 from selective.catalog.link_graph import LinkGraph, Node
-from selective.catalog.survey import Survey
+from selective.catalog.survey import Survey, stub_called
 from selective.emit.header import render_header
 from selective.native.compiler import compile_jobs, guess_cost
 from selective.native.config import recipe
 from selective.native.jobs import EVERYTHING, Job, JobPlanner
-from selective.native.own_sources import api_jobs, api_symbols, runner_job, tracer_job
+from selective.native.own_sources import (
+    api_jobs,
+    api_symbols,
+    placeholder_job,
+    runner_job,
+    tracer_job,
+)
+from selective.native.parts import files_left_out, with_parts_of_parts
+from selective.native.placeholders import render_placeholders
 from selective.native.registries import Registries, generate_registries
 from selective.native.reporter import Reporter
 from selective.native.slices import Slicer
@@ -33,6 +41,8 @@ class Compiled:
     """In link order."""
     graph: LinkGraph
     live: set[Node]
+    unselected_calls: Mapping[str, str]
+    """The operators that live code calls and that got a placeholder, each with a caller's file."""
 
 
 class ObjectCompiler:
@@ -58,11 +68,12 @@ class ObjectCompiler:
         compile_jobs(costs, self._parallelism, self._reporter)
 
     def compile(self, resolution: Resolution, *, tracing: bool = False) -> Compiled:
+        resolution = with_parts_of_parts(resolution)
         workspace = self.planner.workspace
         registries = generate_registries(
             workspace.tree, resolution.operators, resolution.backends, self._reporter
         )
-        first = [self.planner.ours(name, path) for name, path in registries.files.items()]
+        first = [self.planner.ours(name, path) for name, path in registries.sources.items()]
         last = [*api_jobs(self.planner), *[tracer_job(self.planner)] * tracing]
         last += self._custom_jobs(resolution, tracing)
         slicer = Slicer(resolution, self._catalog)
@@ -80,21 +91,29 @@ class ObjectCompiler:
             self._units.keys() - self._catalog.files.keys()
         )
         wanted.update(recipe().always_linked, recipe().recording_files if tracing else ())
+        left_out = files_left_out(self._units, resolution.parts)
+        wanted -= left_out.keys()
         while True:
             jobs = [*first, *(job(name) for name in self._units if name in wanted), *last]
             self.run([*jobs, runner_job(self.planner)])
             graph = LinkGraph({each.name: self._read(each) for each in jobs})
             live = graph.live(api_symbols(graph))
             missing = graph.missing(live)
-            homes = {self._catalog.symbols.get(symbol, "") for symbol in missing}
-            more = (homes & self._units.keys()) - wanted
+            calls = {s: name for s in missing if (name := self._catalog.stubs.get(stub_called(s)))}
+            homes = {symbol: self._catalog.symbols.get(symbol, "") for symbol in missing}
+            parts = {symbol: left_out[home] for symbol, home in homes.items() if home in left_out}
+            more = (set(homes.values()) & self._units.keys()) - wanted - left_out.keys()
             if not more:
-                suspects = list(map(job, self._mentioning(missing, wanted)))
+                strangers = missing.keys() - calls.keys() - parts.keys()
+                suspects = list(map(job, self._mentioning(strangers, wanted)))
                 self.run(suspects)
-                more = {each.name for each in suspects if missing & self._read(each).defined.keys()}
+                more = {each.name for each in suspects if strangers & self._read(each).strong}
             if not more:
-                return Compiled(resolution, registries, jobs, graph, live)
+                break
             wanted |= more
+        jobs.append(placeholder_job(self.planner, render_placeholders(calls, parts)))
+        callers = {name: missing[symbol] for symbol, name in sorted(calls.items())}
+        return Compiled(resolution, registries, jobs, graph, live, callers)
 
     def compile_closure(
         self, start: Resolution, edges: ExtraEdges, *, tracing: bool = False
@@ -104,9 +123,10 @@ class ObjectCompiler:
             resolution = replace(close(start, self._catalog, edges), keeps_all_dtypes=True)
             compiled = self.compile(resolution, tracing=tracing)
             survey = Survey(compiled.graph, compiled.registries.kernels, self._catalog.operators)
+            by_name = dict.fromkeys(survey.describe(compiled.live).calls, "a look-up by name")
             absent = {
-                operator: Reason("objects", source=survey.caller_of(node, compiled.live))
-                for operator, node in survey.callers(compiled.live)
+                operator: Reason("objects", source=caller)
+                for operator, caller in (by_name | dict(compiled.unselected_calls)).items()
                 if operator not in resolution.operators
             }
             if not absent:

@@ -25,7 +25,12 @@ def generated_files(
     return {
         HEADER_NAME: render_header(selection).encode(),
         SELECTION_NAME: render_yaml(selection).encode(),
-        **{name: path.read_bytes() for name, path in registries.files.items()},
+        # Not the call stubs: PyTorch's own build has those of every operator.
+        **{
+            name: path.read_bytes()
+            for name, path in registries.sources.items()
+            if path.match(_OPTIONAL_OUTPUTS[FOLDER])
+        },
     }
 
 

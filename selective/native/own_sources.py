@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from selective.catalog.link_graph import LinkGraph
+from selective.emit.files import write_if_changed
+from selective.native.cache import cache_folder, digest
 from selective.native.jobs import CPP, Job, JobPlanner
 
 API_HEADER = CPP / "include/selective_runtime.h"
@@ -21,6 +23,12 @@ def api_symbols(graph: LinkGraph) -> list[str]:
 
 def tracer_job(planner: JobPlanner) -> Job:
     return planner.ours("selective/trace.cpp", CPP / "trace.cpp")
+
+
+def placeholder_job(planner: JobPlanner, text: str) -> Job:
+    path = cache_folder("placeholders") / digest(text) / "placeholders.cpp"
+    write_if_changed(path, text)
+    return planner.standalone("selective/placeholders.cpp", path)
 
 
 def runner_job(planner: JobPlanner) -> Job:

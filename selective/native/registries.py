@@ -20,8 +20,8 @@ _SCRIPT = Path(__file__).parent / "scripts/write_registries.py"
 
 @dataclass(frozen=True)
 class Registries:
-    files: Mapping[str, Path]
-    """By their path in an output folder."""
+    sources: Mapping[str, Path]
+    """The registries and the call stubs of the same operators, by a path under `FOLDER`."""
     schemas: Mapping[str, str]
     kernels: tuple[GeneratedKernel, ...]
 
@@ -41,7 +41,7 @@ def generate_registries(
 
     index = json.loads((made_once(folder, make, reporter) / "index.json").read_text())
     return Registries(
-        files={f"{FOLDER}/{path.name}": path for path in sorted(folder.glob("*.cpp"))},
+        sources={f"{FOLDER}/{path.name}": path for path in sorted(folder.glob("*.cpp"))},
         schemas=index["schemas"],
         kernels=tuple(
             GeneratedKernel(operator, key, f"{FOLDER}/{file}", function)

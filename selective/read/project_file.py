@@ -17,7 +17,7 @@ from selective.read.documents import keys_of
 from selective.read.operator_file import OPERATOR_FILE_KEYS
 from selective.read.text import missing_file_hint
 
-_LISTS = ("models", "operators", "deny", "targets", "custom_sources")
+_LISTS = ("models", "operators", "deny", "targets", "custom_sources", "parts")
 _SETTINGS = ("version", "mode", "rtol", "atol", "max_size")
 
 
@@ -40,6 +40,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
         "operators": parse_operator_name,
         "deny": _parse_glob,
         "targets": lambda value: as_text(value, "a target name").strip(),
+        "parts": lambda value: as_text(value, "a part's name").strip(),
         "custom_sources": lambda value: _existing_path(value, folder),
         "mode": _parse_mode,
         "rtol": _parse_tolerance,

@@ -71,6 +71,11 @@ class _Walk:
         )
 
 
+def _runtime(resolution: Resolution, catalog: Catalog) -> list[Reach]:
+    kept = sorted(resolution.parts.keys() & catalog.parts.keys())
+    return [catalog.runtime, *(catalog.parts[name] for name in kept)]
+
+
 def close(start: Resolution, catalog: Catalog, edges: ExtraEdges) -> Resolution:
     """`start`, with every operator, dtype and class that it or the interpreter can reach.
 
@@ -79,7 +84,8 @@ def close(start: Resolution, catalog: Catalog, edges: ExtraEdges) -> Resolution:
     """
     walk = _Walk(start, catalog, edges)
     walk.visit_operators()
-    walk.follow(catalog.runtime, Reason("runtime"))
+    for reach in _runtime(start, catalog):
+        walk.follow(reach, Reason("runtime"))
     walk.visit_operators()
     while walk.visit_files():
         walk.visit_operators()
@@ -110,8 +116,11 @@ def with_required_classes(resolution: Resolution, catalog: Catalog) -> Resolutio
 
 def files_needed(resolution: Resolution, catalog: Catalog) -> set[str]:
     """A first guess at what to compile. The linker has the last word."""
-    files = set(catalog.runtime.files)
+    files = {name for reach in _runtime(resolution, catalog) for name in reach.files}
     for name in resolution.operators:
         files.update(*(reach.files for reach in resolution.kernels(name, catalog)))
-    files.update(*(catalog.class_files.get(each, ()) for each in resolution.classes))
+    homes = {home for each in resolution.classes for home in catalog.class_files.get(each, ())}
+    # Mostly it is classes that start-up code brings in, and a trimmed build leaves most out.
+    for name in homes | files if resolution.keeps_all_dtypes else homes:
+        files |= {name, *catalog.files[name].startup.files}
     return files

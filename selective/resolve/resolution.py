@@ -19,8 +19,11 @@ _WORDING = {
     "edge": "the dependency graph leads to it from {by}",
     "instruction": "reachable from the instruction for {source}",
     "runtime": "reachable from the interpreter",
+    "closure": "reachable from an operator that was not traced",
     "startup": "reachable from the start-up code of {source}",
     "objects": "called by compiled code in {source}",
+    "entered": "entered while running {source}",
+    "needed": "needed by {source}",
     "traced": "used by {by} while running {source}",
 }
 
@@ -46,6 +49,8 @@ class Resolution:
     """By kernel tag and dtype."""
     classes: Mapping[str, Reason] = field(default_factory=dict)
     features: Mapping[str, Reason] = field(default_factory=dict)
+    parts: Mapping[str, Reason] = field(default_factory=dict)
+    """Optional parts of the runtime."""
     backends: frozenset[str] = frozenset()
     keeps_all_dtypes: bool = False
     """Also of tags that `dtypes` lacks, which another target may have. Classes and features too."""
@@ -58,6 +63,7 @@ class Resolution:
             dtypes={**other.dtypes, **self.dtypes},
             classes={**other.classes, **self.classes},
             features={**other.features, **self.features},
+            parts={**other.parts, **self.parts},
             backends=self.backends | other.backends,
             keeps_all_dtypes=self.keeps_all_dtypes or other.keeps_all_dtypes,
         )

@@ -22,6 +22,15 @@ class Trace:
     """Pairs of a method's qualified name and an operator that it called."""
 
 
+@dataclass(frozen=True)
+class TracedSelection:
+    resolution: Resolution
+    static: Resolution
+    """The share of it that is a closure."""
+    unreached: Mapping[str, list[str]]
+    """The roots of each model that no sample reached."""
+
+
 def unreached_roots(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
     """Judged for each method: another's call of the same operator proves nothing about it."""
     unreached = {
@@ -38,8 +47,7 @@ def unreached_roots(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
 
 def resolve_traced(
     sources: Sequence[Source], demand: Demand, traces: Mapping[str, Trace], catalog: Catalog
-) -> tuple[Resolution, dict[str, list[str]]]:
-    """The selection, and the roots of each model that no sample reached."""
+) -> TracedSelection:
     everything = demand.all_needs
     unproven, unreached = [], {}
     for source in sources:
@@ -55,6 +63,7 @@ def resolve_traced(
         union(unproven),
         roots=everything.roots,
         classes=everything.classes,
+        parts=everything.parts,
         backends=everything.backends,
     )
     static = close_operators(start, catalog, demand.edges)
@@ -62,7 +71,8 @@ def resolve_traced(
     if any(reach.calls for name in static.operators for reach in static.kernels(name, catalog)):
         static = close(start, catalog, demand.edges)
     used = union(traces[name].used for name in sorted(traces))
-    return with_required_classes(everything | demand.given | used | static, catalog), unreached
+    resolution = with_required_classes(everything | demand.given | used | static, catalog)
+    return TracedSelection(resolution, static, unreached)
 
 
 def _instruction(operator: str, catalog: Catalog) -> Resolution:

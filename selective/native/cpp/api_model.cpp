@@ -23,6 +23,8 @@ namespace selective {
 namespace {
 
 thread_local std::string last_error;
+constexpr const char* add_a_sample =
+    ". Build the runtime again with a sample of this input, or with --mode safe.";
 
 void require_operators(const std::vector<c10::OperatorName>& names) {
   std::set<std::string> missing;
@@ -138,9 +140,20 @@ void remember_error() noexcept {
   }
 }
 
-// The words are PyTorch's own, so that searches and log readers know them.
+// These two start with PyTorch's own words, so that searches and log readers know them.
 void dtype_not_selected(const char* tag, c10::ScalarType dtype) {
-  TORCH_CHECK(false, "dtype '", c10::toString(dtype), "' not selected for kernel tag ", tag);
+  TORCH_CHECK(
+      false, "dtype '", c10::toString(dtype), "' not selected for kernel tag ", tag, add_a_sample);
+}
+
+void operator_not_selected(const char* name) {
+  TORCH_CHECK(false, "Could not find schema for ", name, ", which was not selected", add_a_sample);
+}
+
+void part_left_out(const char* name) {
+  TORCH_CHECK(
+      false, "the part '", name, "' was left out of this runtime. Build it again with this model "
+      "and a sample of this input, or list the part under `parts` in selective.yaml.");
 }
 
 } // namespace selective

@@ -1,0 +1,72 @@
+"""Which optional parts of the runtime a selection needs. configs/lite.yaml defines them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from selective.core.errors import InputError, did_you_mean
+from selective.core.inputs import Inputs, Source
+from selective.core.project import Project
+from selective.native.config import Part, matches, recipe
+from selective.resolve.demand import Demand
+from selective.resolve.resolution import Reason, Resolution
+
+
+def with_parts(demand: Demand, inputs: Inputs) -> Demand:
+    """Adds the parts that the inputs need, but for those that only a trace can rule out."""
+    project = inputs.project
+    for name in project.parts if project else ():
+        if name not in recipe().parts:
+            hint = did_you_mean(name, recipe().parts) or f"They are: {', '.join(recipe().parts)}."
+            raise InputError(f"there is no part called {name!r}", hint=hint)
+    needs, given = dict(demand.needs), demand.given
+    for source in inputs.sources:
+        listed = needs.get(source.name, given)
+        parts = {
+            name: Reason("needed", source=source.name)
+            for name, part in recipe().parts.items()
+            # A trace made elsewhere does not say which libraries it entered.
+            if _is_needed(name, part, source, listed, project) or (part.traced and listed is given)
+        }
+        if source.name in needs:
+            needs[source.name] |= Resolution(parts=parts)
+        else:
+            given |= Resolution(parts=parts)
+    return replace(demand, needs=needs, given=given)
+
+
+def _is_needed(
+    name: str, part: Part, source: Source, listed: Resolution, project: Project | None
+) -> bool:
+    if project and (name in project.parts or (part.custom_sources and project.custom_sources)):
+        return True
+    # Behind an operator file there may be a model of any format.
+    if part.model_format and (source.model is None or source.model.format == part.model_format):
+        return True
+    return any(matches(operator, part.operators) for operator in listed.operators)
+
+
+def traced_parts(files: Iterable[str], reason: Reason) -> Resolution:
+    """The parts, of those that a trace decides, that hold any of these files."""
+    names = {part_of(file) for file in files}
+    chosen = (name for name, part in recipe().parts.items() if part.traced and name in names)
+    return Resolution(parts=dict.fromkeys(chosen, reason))
+
+
+def with_parts_of_parts(resolution: Resolution) -> Resolution:
+    needed = {
+        other: Reason("needed", source=name)
+        for name in sorted(resolution.parts)
+        for other in recipe().parts[name].needs
+    }
+    return resolution | Resolution(parts=needed)
+
+
+def part_of(file: str) -> str | None:
+    return next((name for name, part in recipe().parts.items() if matches(file, part.files)), None)
+
+
+def files_left_out(files: Iterable[str], kept: Collection[str]) -> dict[str, str]:
+    """Those of the files that are in some other part than the kept ones, with that part."""
+    return {file: part for file in files if (part := part_of(file)) and part not in kept}

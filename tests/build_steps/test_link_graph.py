@@ -1,0 +1,68 @@
+"""The linker is the oracle: what the graph calls live is what --gc-sections keeps."""
+
+import subprocess
+
+import pytest
+
+from selective.catalog.elf import ObjectFile
+from selective.catalog.link_graph import LinkGraph
+
+MAIN = """
+int used(); int unused(); extern "C" int absent(); int only_for_dead_code();
+inline int shared() { return absent(); }
+static int at_startup = used();
+extern "C" int entry() { return shared() + at_startup; }
+int dead() { return unused() + only_for_dead_code(); }
+"""
+OTHER = """
+extern "C" int puts(const char*); extern "C" int absent();
+inline int shared() { return absent(); }
+int leaf() { return puts("first") + puts("second"); }
+int (*table[])() = {leaf};
+int used() { return table[0](); }
+int unused() { return shared(); }
+"""
+
+
+@pytest.fixture(params=[("g++",), ("clang++", "clang++-19")], ids=["gcc", "clang"])
+def compiler(request, require_tool):
+    return require_tool(*request.param)
+
+
+@pytest.fixture
+def objects(compiler, write):
+    paths = {}
+    for name, text in {"main": MAIN, "other": OTHER}.items():
+        source = write(f"{name}.cpp", text)
+        paths[name] = source.with_suffix(".o")
+        flags = ["-Os", "-fno-inline", "-fPIC", "-ffunction-sections", "-fdata-sections"]
+        subprocess.run([compiler, *flags, "-c", source, "-o", paths[name]], check=True)
+    return paths
+
+
+def test_live_symbols_are_those_that_the_linker_keeps(compiler, objects, write, require_tool):
+    graph = LinkGraph({name: ObjectFile(path) for name, path in objects.items()})
+    live = graph.live(["entry"])
+    script = write("exports.map", "{ global: entry; local: *; };")
+    library = script.with_name("library.so")
+    flags = ["-shared", f"-Wl,--gc-sections,--version-script,{script}"]
+    subprocess.run([compiler, *flags, *objects.values(), "-o", library], check=True)
+    kept = subprocess.check_output([require_tool("nm"), "--defined-only", library], text=True)
+
+    ours = {symbol for symbol, node in graph.definitions.items() if node in live}
+    assert ours == graph.definitions.keys() & set(kept.split())
+    assert {"_Z4leafv", "_Z6sharedv"} <= ours and "_Z6unusedv" not in ours
+    assert graph.missing(live).keys() - {"_GLOBAL_OFFSET_TABLE_"} == {"absent", "puts"}
+
+
+def test_an_inline_function_leads_to_another_file_only_in_a_real_link(objects):
+    files = {name: ObjectFile(path) for name, path in objects.items()}
+    for own_copies, expected in ((False, {"main", "other"}), (True, {"other"})):
+        graph = LinkGraph(files, own_copies=own_copies)
+        assert set(map(graph.file_of, graph.reach([graph.definitions["_Z6unusedv"]]))) == expected
+
+
+def test_string_literals_are_read_in_order(objects):
+    file = ObjectFile(objects["other"])
+    texts = [each.text for each in file.references(file.defined["_Z4leafv"]) if each.text]
+    assert texts == ["first", "second"]
