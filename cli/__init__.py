@@ -20,6 +20,7 @@ COMMANDS = {
     "run": "Run a model on a build.",
     "init": "Write a project file, selective.yaml.",
     "catalog": "Make the catalog of a PyTorch source tree.",
+    "cache": "Show the size of the cache, or prune it.",
 }
 
 

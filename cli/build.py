@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,14 @@ from . import options
 from .progress import TerminalReporter
 
 
+def _split_command(_context: click.Context, _option: click.Parameter, text: str) -> list[str]:
+    try:
+        # CMake separates the words of a launcher with semicolons.
+        return shlex.split(text.replace(";", " "))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
 @click.command("build")
 @click.argument("arguments", metavar="[INPUT]...", nargs=-1)
 @options.output_folder
@@ -30,6 +39,14 @@ from .progress import TerminalReporter
 @options.source
 @options.compiler
 @options.jobs
+@click.option(
+    "--launcher",
+    metavar="COMMAND",
+    default="",
+    envvar="CMAKE_CXX_COMPILER_LAUNCHER",
+    callback=_split_command,
+    help="Hand each compile to ccache, sccache or distcc. By default $CMAKE_CXX_COMPILER_LAUNCHER.",
+)
 @options.op_deps
 @click.option(
     "--rtol",

@@ -18,15 +18,21 @@ git:
     - third_party/psimd
     - third_party/pthreadpool
 
-# Files of Debian 13, by their path on any mirror. Debian has no package of pocketfft.
+# Files of Debian 13, by their path on any mirror.
 debian:
   - file: pool/main/p/pytorch/pytorch_2.6.0+dfsg.orig.tar.xz
     sha256: 099a9601bc40d67656e75735c44abedb0fbe92d08817852ab7472eebb7e6ddff
     into: .
+  # Debian keeps pocketfft among its packaging files, which it replaces with every fix.
+  - file: pool/main/p/pytorch/pytorch_2.6.0+dfsg-7.debian.tar.xz
+    sha256: 3290d4e5168b6e44191882213f61ad41c134a912fe11a44364c2e74f81f68af0
+    into: third_party/pocketfft
+    within: debian/pocketfft-*
+    only_for: Fourier transforms
   - file: pool/main/x/xnnpack/xnnpack_0.0~git20241108.4ea82e5.orig.tar.xz
     sha256: 90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99
     into: third_party/XNNPACK
-    top_folder: false
+    within: ""
   - file: pool/main/e/eigen3/eigen3_3.4.0.orig.tar.bz2
     sha256: b4c198460eba6f28d34894e3a5710998818515104d6e74e5cc331ce31e46e626
     into: third_party/eigen

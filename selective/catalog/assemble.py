@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from selective.catalog import source_facts
-from selective.catalog.facts import Catalog, FileFacts, OperatorFacts, Reach
+from selective.catalog.facts import INTERPRETER, Catalog, FileFacts, OperatorFacts, Reach
 from selective.catalog.link_graph import LinkGraph, Node
 from selective.catalog.probes import probed_dtypes
 from selective.catalog.survey import Survey
@@ -86,6 +86,10 @@ def assemble_catalog(
             startup=describe(survey.startup_sections(name, avoiding=optional)),
             size=scale.total(graph.node(name, section) for section in file.sections()),
         )
+        if survey.registrations[name]:
+            # Linking the file is all it takes, and its start-up code reaches their kernels.
+            facts = OperatorFacts("", False, {INTERPRETER: describe(survey.startup_sections(name))})
+            operators = dict.fromkeys(source_facts.unconditional_operators(text), facts) | operators
     # An inline function matters only where some file counts on another's copy of it.
     wanted = set().union(*(file.undefined | file.strong for file in graph.objects.values()))
     homes = {

@@ -36,18 +36,11 @@ class Reach:
     size: int = 0
     """Bytes of code and data with every dtype, apart from what the bare runtime holds."""
 
-    def __or__(self, other: Reach) -> Reach:
-        return Reach(
-            self.calls | other.calls,
-            self.tags | other.tags,
-            self.files | other.files,
-            max(self.size, other.size),
-        )
-
 
 @dataclass(frozen=True)
 class OperatorFacts:
     schema: str
+    """Empty for the few whose schema is made at run time."""
     is_generated: bool
     """Whether torchgen writes its registration."""
     kernels: Mapping[str, Reach]

@@ -50,8 +50,17 @@ def upgraders(tree: Path) -> tuple[Upgrader, ...]:
 
 def registered_classes(source: str, known: Collection[str]) -> frozenset[str]:
     """The custom classes that a file's text registers. `known` are those that schemas name."""
-    if "TORCH_SELECTIVE_CLASS(" not in source:
-        return frozenset()
-    literal = re.findall(r'TORCH_SELECTIVE_CLASS\(\s*"(\w+)"', source)
-    # A template picks its name from literals elsewhere in the file.
-    return frozenset({*literal, *(name for name in known if f'"{name}"' in source)})
+    names = set(re.findall(r'(?:TORCH_SELECTIVE_CLASS|\.class_<\w+>)\(\s*"(\w+)"', source))
+    if "TORCH_SELECTIVE_CLASS(" in source:
+        # A template picks its name from literals elsewhere in the file.
+        names.update(name for name in known if f'"{name}"' in source)
+    return frozenset(names)
+
+
+def unconditional_operators(source: str) -> list[str]:
+    """Those that a file registers under an interned symbol, or without their namespace."""
+    names = re.findall(r"\bOperator\(\s*(prim::\w+),", source)
+    for library in re.split(r"\bTORCH_LIBRARY(?:_FRAGMENT)?\(", source)[1:]:
+        defined = re.findall(r'\bm\.def\(\s*"([\w.]+)[("]', library)
+        names += [f"{library.partition(',')[0]}::{name}" for name in defined]
+    return names

@@ -29,7 +29,7 @@ from selective.native.reporter import Reporter
 from selective.native.runner import LIBRARY, Tolerance, calls_of
 from selective.native.samples import Call
 from selective.native.sources import fetch_sources
-from selective.native.toolchain import Toolchain, find_toolchain
+from selective.native.toolchain import Toolchain, find_toolchain, require_program
 from selective.native.tree import SourceTree, open_tree, require_submodules
 from selective.native.verify import Check, verify
 from selective.native.workspace import has_fft, prepare_workspace
@@ -48,6 +48,8 @@ class BuildOptions:
     source: Path | None = None
     compiler: str | None = None
     jobs: int | None = None
+    launcher: Sequence[str] = ()
+    """A command to put before the compiler, such as `ccache`."""
     rtol: float | None = None
     atol: float | None = None
     op_deps: ExtraEdges | None = None
@@ -90,6 +92,8 @@ def build_runtime(
     """Compiles and verifies a runtime. The folder is written only once all has passed."""
     folder, options, reporter = Path(folder), options or BuildOptions(), reporter or Reporter()
     require_writable(folder)
+    for program in options.launcher[:1]:
+        require_program(program, purpose="as the compiler launcher")
     request = _prepare(inputs, options, reporter)
     project, default = request.project, Tolerance()
     tolerance = Tolerance(
@@ -98,7 +102,7 @@ def build_runtime(
     )
 
     def verified(built: Path) -> tuple[dict[str, bytes], list[Check]]:
-        made_once(built, lambda: _make(request, built, options.jobs, reporter), reporter)
+        made_once(built, lambda: _make(request, built, options, reporter), reporter)
         reporter.step("Verifying")
         checks = verify(built, inputs.sources, request.calls, tolerance)
         paths = (path for path in sorted(built.rglob("[!.]*")) if path.is_file())
@@ -207,16 +211,16 @@ def _key(request: _Request) -> str:
     )
 
 
-def _make(request: _Request, folder: Path, jobs: int | None, reporter: Reporter) -> None:
+def _make(request: _Request, folder: Path, options: BuildOptions, reporter: Reporter) -> None:
     workspace = prepare_workspace(request.tree, request.toolchain, request.target, reporter)
     compiler = ObjectCompiler(
-        JobPlanner(workspace),
+        JobPlanner(workspace, options.launcher),
         request.catalog,
         custom_sources=request.project.custom_sources,
-        parallelism=jobs or default_parallelism(),
+        parallelism=options.jobs or default_parallelism(),
         reporter=reporter,
     )
-    sources = request.inputs.sources
+    sources = sorted(request.inputs.sources, key=lambda source: source.name)
     pipeline = Pipeline(
         compiler,
         request.catalog,

@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,11 @@ from platformdirs import user_cache_path
 from selective.native.reporter import Reporter
 
 _COMPLETE = ".complete"
+# The folder may hold other things. Catalogs are spared too: small, and slow to make.
+_PRUNED = (
+    *("builds", "downloads", "logs", "objects", "placeholders", "registries", "scratch"),
+    *("sources", "trees", "workspaces"),
+)
 
 
 def cache_folder(*parts: str) -> Path:
@@ -42,9 +48,18 @@ def file_digest(path: Path) -> str:
     return hashed.hexdigest()
 
 
+def mark_used(path: Path) -> bool:
+    """Whether the entry exists. If so, it is now the last that `prune` would remove."""
+    try:
+        os.utime(path)
+    except OSError:
+        return path.exists()
+    return True
+
+
 def made_once(folder: Path, make: Callable[[], None], reporter: Reporter) -> Path:
     """The folder, filled by `make` unless an earlier run got to the end of it."""
-    if (folder / _COMPLETE).exists():
+    if mark_used(folder / _COMPLETE):
         return folder
     lock = FileLock(f"{folder}.lock")
     try:
@@ -68,3 +83,29 @@ def scratch_folder() -> Iterator[Path]:
     """In the cache rather than /tmp, which is often small or forbids running programs."""
     with tempfile.TemporaryDirectory(dir=cache_folder("scratch")) as name:
         yield Path(name)
+
+
+def cache_sizes() -> dict[str, int]:
+    """The bytes in each of the cache's folders."""
+    folders = (cache_folder() / name for name in sorted((*_PRUNED, "catalogs")))
+    return {
+        folder.name: sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
+        for folder in folders
+        if folder.is_dir()
+    }
+
+
+def prune(days: float) -> None:
+    """Removes the entries that nothing has used for so long."""
+    deadline = time.time() - days * 86400
+    for name in _PRUNED:
+        for entry in (cache_folder() / name).glob("*"):
+            marker = entry / _COMPLETE
+            if (marker if marker.exists() else entry).stat().st_mtime > deadline:
+                continue
+            if entry.is_dir():
+                # First, so that a half-removed folder is never taken for a whole one.
+                marker.unlink(missing_ok=True)
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from selective.catalog.facts import FileFacts
 from selective.core.errors import InputError
-from selective.native.cache import scratch_folder
+from selective.native.cache import mark_used, scratch_folder
 from selective.native.jobs import Job
 from selective.native.process import environment, failure
 from selective.native.reporter import Reporter
@@ -38,7 +38,7 @@ def guess_cost(job: Job, files: Mapping[str, FileFacts]) -> float:
 
 def compile_jobs(costs: Mapping[Job, float], parallelism: int, reporter: Reporter) -> None:
     """Makes the outputs that are not there yet. `costs` are relative guesses of each job's time."""
-    todo = [job for job in costs if not job.output.exists()]
+    todo = [job for job in costs if not mark_used(job.output)]
     # The longest first, so that no core idles at the end.
     todo.sort(key=lambda job: -costs[job])
     headers = [job.needs for job in todo if job.needs and not job.needs.output.exists()]

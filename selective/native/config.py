@@ -22,7 +22,10 @@ class DebianFile:
     """Its path on a mirror."""
     sha256: str
     into: str
-    top_folder: bool = True
+    within: str = "*"
+    """A glob of the archive's folder to unpack. Empty for the whole archive."""
+    only_for: str | None = None
+    """What alone needs this file, if a build can do without it."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,8 +40,9 @@ class Job:
 
 
 class JobPlanner:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, launcher: Sequence[str] = ()) -> None:
         self.workspace = workspace
+        self._launcher = launcher
         self._objects = cache_folder("objects")
         self._support = self._copy_support_headers()
         self._own_headers = digest(
@@ -125,7 +127,8 @@ class JobPlanner:
     ) -> Job:
         hooks = (f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/=")
         flags = (flags[0], *hooks, *flags[1:])
-        precompiled = self._precompiled(flags) if precompile else None
+        # distcc cannot send a precompiled header, and ccache by default gives up on one.
+        precompiled = self._precompiled(flags) if precompile and not self._launcher else None
         if precompiled and self.workspace.toolchain.is_clang:
             local += ("-include-pch", str(precompiled.output))
         elif precompiled:
@@ -165,4 +168,5 @@ class JobPlanner:
         """`local` flags say where things are on this machine, and are no part of the key."""
         portable = "\0".join(flags[1:]).replace(str(self.workspace.folder), "")
         key = digest(self.workspace.identity, name, portable, content)
-        return Job(name, (*flags, *local, "-c", str(path)), self._objects / f"{key}.o", needs)
+        command = (*self._launcher, *flags, *local, "-c", str(path))
+        return Job(name, command, self._objects / f"{key}.o", needs)

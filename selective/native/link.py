@@ -6,7 +6,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-from selective.catalog.probes import PROBE_PREFIX
 from selective.native.objects import Compiled, ObjectCompiler
 from selective.native.own_sources import api_symbols, runner_job
 from selective.native.process import run
@@ -22,11 +21,7 @@ def link(compiler: ObjectCompiler, compiled: Compiled, folder: Path, *, tracing:
     compiler.run(compiled.jobs)
     inputs = [str(job.output) for job in compiled.jobs]
     if tracing:
-        definitions = compiled.graph.definitions.items()
-        probes = (
-            s for s, node in definitions if node in compiled.live and s.startswith(PROBE_PREFIX)
-        )
-        (folder / "probes.cpp").write_text(probe_table(probes))
+        (folder / "probes.cpp").write_text(probe_table(compiled.live_probes))
         inputs += ["-fPIC", "probes.cpp", f"-Wl,--wrap={WRAPPED_LOOKUP}"]
     if workspace.cpuinfo:
         inputs.append(

@@ -12,7 +12,6 @@ from typing import Any
 from selective.core.errors import InputError
 from selective.core.inputs import Source
 from selective.native.objects import Compiled
-from selective.native.parts import part_of
 from selective.native.runner import LIBRARY
 from selective.native.samples import Call
 from selective.native.workspace import Workspace
@@ -42,7 +41,6 @@ def render_manifest(
     dtypes: dict[str, dict[str, object]] = {}
     for (tag, dtype), reason in resolution.dtypes.items():
         dtypes.setdefault(tag, {})[dtype] = _reason(reason)
-    linked = {part_of(job.name) for job in compiled.jobs}
     library = (folder / LIBRARY).read_bytes()
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -86,7 +84,7 @@ def render_manifest(
         "kernel_dtypes": dtypes,
         "custom_classes": {name: _reason(each) for name, each in resolution.classes.items()},
         "build_features": {name: _reason(each) for name, each in resolution.features.items()},
-        "parts": {name: _reason(each) for name, each in resolution.parts.items() if name in linked},
+        "parts": {name: _reason(each) for name, each in resolution.parts.items()},
         "compiled_files": sorted(job.name for job in compiled.jobs),
     }
     return json.dumps(manifest, indent=1, sort_keys=True) + "\n"

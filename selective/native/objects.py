@@ -10,6 +10,7 @@ from pathlib import Path
 from selective.catalog.elf import ObjectFile
 from selective.catalog.facts import Catalog
 from selective.catalog.link_graph import LinkGraph, Node
+from selective.catalog.probes import PROBE_PREFIX, decode_probe
 from selective.catalog.survey import Survey, stub_called
 from selective.emit.header import render_header
 from selective.native.compiler import compile_jobs, guess_cost
@@ -43,6 +44,13 @@ class Compiled:
     live: set[Node]
     unselected_calls: Mapping[str, str]
     """The operators that live code calls and that got a placeholder, each with a caller's file."""
+
+    @property
+    def live_probes(self) -> dict[str, Node]:
+        definitions = self.graph.definitions.items()
+        return {
+            s: node for s, node in definitions if s.startswith(PROBE_PREFIX) and node in self.live
+        }
 
 
 class ObjectCompiler:
@@ -117,12 +125,12 @@ class ObjectCompiler:
 
     def compile_closure(
         self, start: Resolution, edges: ExtraEdges, *, tracing: bool = False
-    ) -> tuple[Compiled, Survey]:
+    ) -> Compiled:
         """The catalog is a first guess. Whatever else the live code turns out to call is added."""
         while True:
             resolution = replace(close(start, self._catalog, edges), keeps_all_dtypes=True)
             compiled = self.compile(resolution, tracing=tracing)
-            survey = Survey(compiled.graph, compiled.registries.kernels, self._catalog.operators)
+            survey = Survey(compiled.graph, (), self._catalog.operators)
             by_name = dict.fromkeys(survey.describe(compiled.live).calls, "a look-up by name")
             absent = {
                 operator: Reason("objects", source=caller)
@@ -130,7 +138,7 @@ class ObjectCompiler:
                 if operator not in resolution.operators
             }
             if not absent:
-                return compiled, survey
+                return _with_live_dtypes(compiled)
             self._reporter.step(f"Adding {len(absent)} operators that the compiled code calls")
             start = resolution | Resolution(operators=absent)
 
@@ -164,6 +172,14 @@ class ObjectCompiler:
             for name, unit in self._units.items()
             if name not in linked and pattern.search(unit.path.read_bytes())
         ]
+
+
+def _with_live_dtypes(compiled: Compiled) -> Compiled:
+    dtypes = {
+        decode_probe(symbol): Reason("objects", source=compiled.graph.file_of(node))
+        for symbol, node in compiled.live_probes.items()
+    }
+    return replace(compiled, resolution=compiled.resolution | Resolution(dtypes=dtypes))
 
 
 def _last_identifier(nested: str) -> str:

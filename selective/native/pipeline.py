@@ -6,10 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from selective.catalog.facts import Catalog, Reach
-from selective.catalog.link_graph import Node
-from selective.catalog.probes import probed_dtypes
-from selective.catalog.survey import Survey
+from selective.catalog.facts import Catalog
 from selective.core.errors import VerificationError
 from selective.core.inputs import Source
 from selective.core.model import Model
@@ -22,10 +19,10 @@ from selective.native.placeholders import part_missed
 from selective.native.reporter import Reporter
 from selective.native.samples import Call
 from selective.native.tracing import trace_model
-from selective.resolve.closure import files_needed
-from selective.resolve.demand import Demand, enforce_deny_list
+from selective.resolve.closure import with_required_classes
+from selective.resolve.demand import Demand, enforce_deny_list, union
 from selective.resolve.resolution import Reason, Resolution
-from selective.resolve.traced import Trace, resolve_traced
+from selective.resolve.traced import Trace, can_reach_tensors, unproven_share, unreached_roots
 
 
 @dataclass(frozen=True)
@@ -40,41 +37,59 @@ class Pipeline:
 
     def safe(self, folder: Path) -> Compiled:
         self.reporter.step("Compiling the static closure")
-        # No part that a trace decides is ruled out. The linker drops those that nothing reaches.
-        start = self.demand.all_needs | traced_parts(self.catalog.files, Reason("closure"))
-        compiled, _ = self.compiler.compile_closure(start, self.demand.edges)
+        compiled = self._closure(self.demand.all_needs)
         enforce_deny_list(compiled.resolution, self.deny)
         link(self.compiler, compiled, folder, tracing=False)
         return compiled
 
     def traced(self, folder: Path) -> tuple[Compiled, Mapping[str, list[str]]]:
         """Also gives the roots of each model that no sample reached."""
-        resolution, unreached = self._trace() if self.demand.needs else (self.demand.given, {})
+        traces = self._trace()
+        share = unproven_share(self.sources, self.demand, traces, self.catalog)
+        if can_reach_tensors(share, self.demand, self.catalog):
+            self.reporter.step(
+                f"Compiling the closure of {len(share.operators)} untraced operators"
+            )
+            # Nothing says which classes and features a custom operator that never ran would use.
+            has_custom = not share.operators.keys() <= self.catalog.operators.keys()
+            share = replace(self._closure(share).resolution, keeps_all_dtypes=has_custom)
+        used = union(trace.used for trace in traces.values())
+        resolution = self.demand.all_needs | self.demand.given | used | share
+        resolution = with_required_classes(resolution, self.catalog)
         enforce_deny_list(resolution, self.deny)
+
         self.reporter.step(f"Compiling the {len(resolution.operators)} selected operators")
         compiled = self.compiler.compile(resolution)
         link(self.compiler, compiled, folder, tracing=False)
-        return compiled, unreached
+        return compiled, {
+            source.name: sorted(unreached_roots(source.model, traces[source.name], self.catalog))
+            for source in self.sources
+            if source.model
+        }
 
-    def _trace(self) -> tuple[Resolution, Mapping[str, list[str]]]:
+    def _closure(self, start: Resolution) -> Compiled:
+        """With every part that only a trace could rule out, if any live code leads to it."""
+        reason = Reason("closure")
+        offered = start | traced_parts(self.catalog.files, reason)
+        compiled = self.compiler.compile_closure(offered, self.demand.edges)
+        reached = start | traced_parts(set(map(compiled.graph.file_of, compiled.live)), reason)
+        return replace(compiled, resolution=replace(compiled.resolution, parts=reached.parts))
+
+    def _trace(self) -> dict[str, Trace]:
+        models = [(source, source.model) for source in self.sources if source.model]
+        if not models:
+            return {}
         self.reporter.step("Compiling the static closure, to trace it")
         # With the traced files' backends too: their tensors may reach the other inputs' operators.
         start = self.demand.all_needs | Resolution(backends=self.demand.given.backends)
-        closure, survey = self.compiler.compile_closure(start, self.demand.edges, tracing=True)
-        traces: dict[str, Trace] = {}
-        for source in self.sources:
-            if source.model:
-                self.reporter.step(f"Tracing {source.name}")
-                closure, traces[source.name] = self._trace_one(closure, source, source.model)
-        measured = _with_measurements(self.catalog, closure, survey)
-        traced = resolve_traced(self.sources, self.demand, traces, measured)
-        resolution = traced.resolution | Resolution(parts=closure.resolution.parts)
-        static_files = files_needed(traced.static, self.catalog)
-        if traced.static.operators.keys() - self.catalog.operators.keys():
-            # Nothing says which of the custom code an operator that never ran would use.
-            resolution |= closure.resolution
-            static_files = set(self.catalog.files)
-        return resolution | traced_parts(static_files, Reason("closure")), traced.unreached
+        closure = self.compiler.compile_closure(start, self.demand.edges, tracing=True)
+        traces = {}
+        for source, model in models:
+            self.reporter.step(f"Tracing {source.name}")
+            closure, trace = self._trace_one(closure, source, model)
+            used = trace.used | Resolution(parts=closure.resolution.parts)
+            traces[source.name] = replace(trace, used=used)
+        return traces
 
     def _trace_one(self, closure: Compiled, source: Source, model: Model) -> tuple[Compiled, Trace]:
         """Adds each part that the samples turn out to enter, and so returns the closure too."""
@@ -91,26 +106,3 @@ class Pipeline:
             self.reporter.step(f"Adding {part}, which {source.name} uses")
             wider = Resolution(parts={part: Reason("entered", source=source.name)})
             closure = self.compiler.compile(closure.resolution | wider, tracing=True)
-
-
-def _with_measurements(catalog: Catalog, closure: Compiled, survey: Survey) -> Catalog:
-    """The catalog, plus whatever these objects show beyond it."""
-
-    def measure(sections: set[Node], known: Reach) -> Reach:
-        reach = survey.describe(sections)
-        return known | replace(reach, files=reach.files.intersection(catalog.files))
-
-    operators = dict(catalog.operators)
-    for name in closure.resolution.operators.keys() & operators.keys():
-        kernels = dict(operators[name].kernels)
-        for key, sections in survey.kernel_sections(name).items():
-            kernels[key] = measure(sections, kernels.get(key, Reach()))
-        operators[name] = replace(operators[name], kernels=kernels)
-    files = dict(catalog.files)
-    for name in files.keys() & survey.graph.objects.keys():
-        files[name] = replace(
-            files[name],
-            tags={**files[name].tags, **probed_dtypes(survey.graph.objects[name].defined)},
-            startup=measure(survey.startup_sections(name), files[name].startup),
-        )
-    return replace(catalog, operators=operators, files=files)

@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import tarfile
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from selective.core.errors import ToolError
@@ -54,7 +55,12 @@ def _from_debian(pins: SourcePins, folder: Path, reporter: Reporter) -> None:
     reporter.step(f"Fetching PyTorch {pins.version} from Debian's source packages")
     mirrors = debian_mirrors()
     for pin in pins.debian:
-        unpack(download(pin, mirrors), folder / pin.into, top_folder=pin.top_folder)
+        try:
+            unpack(download(pin, mirrors), folder / pin.into, within=pin.within)
+        except ToolError as error:
+            if pin.only_for is None:
+                raise
+            reporter.warn(f"{pin.only_for} will not be available. {error}")
 
 
 def debian_mirrors() -> list[str]:
@@ -93,15 +99,18 @@ def _has_checksum(path: Path, sha256: str) -> bool:
     return path.is_file() and file_digest(path) == sha256
 
 
-def unpack(archive: Path, into: Path, *, top_folder: bool) -> None:
+def unpack(archive: Path, into: Path, *, within: str) -> None:
     into.mkdir(parents=True, exist_ok=True)
     if archive.suffix == ".deb":
         run(["dpkg-deb", "--extract", archive, into], doing=f"unpacking {archive.name}")
         return
     # Not the tar program: slim systems lack the xz and bzip2 that it would call.
+    depth = len(Path(within).parts)
     with tarfile.open(archive, "r|*") as tar:
         for member in tar:
-            name = Path(*Path(member.name).parts[top_folder:])
-            if member.isfile() and (content := tar.extractfile(member)):
+            parts = Path(member.name).parts
+            name = Path(*parts[depth:])
+            is_wanted = member.isfile() and fnmatchcase("/".join(parts[:depth]), within)
+            if is_wanted and (content := tar.extractfile(member)):
                 (into / name).parent.mkdir(parents=True, exist_ok=True)
                 (into / name).write_bytes(content.read())

@@ -111,6 +111,7 @@ def _listed(
     return Resolution(
         operators=operators,
         roots=roots,
+        for_training=frozenset(filter(selection.is_operator_selected_for_training, names_kept)),
         dtypes={
             (tag, dtype): listed
             for tag, dtypes in selection.kernel_metadata.items()

@@ -21,7 +21,7 @@ _WORDING = {
     "runtime": "reachable from the interpreter",
     "closure": "reachable from an operator that was not traced",
     "startup": "reachable from the start-up code of {source}",
-    "objects": "called by compiled code in {source}",
+    "objects": "reached by compiled code in {source}",
     "entered": "entered while running {source}",
     "needed": "needed by {source}",
     "traced": "used by {by} while running {source}",
@@ -45,6 +45,7 @@ class Reason:
 class Resolution:
     operators: Mapping[str, Reason] = field(default_factory=dict)
     roots: frozenset[str] = frozenset()
+    for_training: frozenset[str] = frozenset()
     dtypes: Mapping[tuple[str, str], Reason] = field(default_factory=dict)
     """By kernel tag and dtype."""
     classes: Mapping[str, Reason] = field(default_factory=dict)
@@ -60,6 +61,7 @@ class Resolution:
         return Resolution(
             operators={**other.operators, **self.operators},
             roots=self.roots | other.roots,
+            for_training=self.for_training | other.for_training,
             dtypes={**other.dtypes, **self.dtypes},
             classes={**other.classes, **self.classes},
             features={**other.features, **self.features},
@@ -97,11 +99,14 @@ class Resolution:
 
         return SelectiveBuilder(
             operators={
-                name: Operator(name, on_allowlist(name), debug_info=(str(reason),))
+                name: Operator(
+                    name, on_allowlist(name), name in self.for_training, debug_info=(str(reason),)
+                )
                 for name, reason in self.operators.items()
             },
             kernel_metadata=self.dtypes_by_tag(),
             custom_classes=frozenset(self.classes),
             build_features=frozenset(self.features),
+            include_all_operators=self.roots >= catalog.operators.keys(),
             include_all_non_op_selectives=self.keeps_all_dtypes,
         )

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from selective.catalog.facts import BUILT_IN, Catalog
 from selective.core.inputs import Source
 from selective.core.model import Model
-from selective.resolve.closure import close, close_operators, with_required_classes
 from selective.resolve.demand import Demand, union, upgrader_calls
 from selective.resolve.resolution import Reason, Resolution
 
@@ -20,15 +19,6 @@ class Trace:
     used: Resolution
     roots_run: frozenset[tuple[str, str]]
     """Pairs of a method's qualified name and an operator that it called."""
-
-
-@dataclass(frozen=True)
-class TracedSelection:
-    resolution: Resolution
-    static: Resolution
-    """The share of it that is a closure."""
-    unreached: Mapping[str, list[str]]
-    """The roots of each model that no sample reached."""
 
 
 def unreached_roots(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
@@ -45,34 +35,32 @@ def unreached_roots(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
     return unreached | {callee for _, callee in upgrader_calls(model, catalog)}
 
 
-def resolve_traced(
+def unproven_share(
     sources: Sequence[Source], demand: Demand, traces: Mapping[str, Trace], catalog: Catalog
-) -> TracedSelection:
-    everything = demand.all_needs
-    unproven, unreached = [], {}
+) -> Resolution:
+    """What the inputs need that no trace covers, and so where the static closure starts."""
+    shares = []
     for source in sources:
         need = demand.needs.get(source.name)
         if need and source.model:
             names = unreached_roots(source.model, traces[source.name], catalog)
-            unreached[source.name] = sorted(names)
-            unproven.append(Resolution(operators={name: need.operators[name] for name in names}))
-            unproven += (_instruction(each, catalog) for each in source.model.inlined_operators)
+            shares.append(Resolution(operators={name: need.operators[name] for name in names}))
+            shares += (_instruction(each, catalog) for each in source.model.inlined_operators)
         elif need:
-            unproven.append(need)
-    start = replace(
-        union(unproven),
-        roots=everything.roots,
-        classes=everything.classes,
-        parts=everything.parts,
-        backends=everything.backends,
+            shares.append(need)
+    share = union(shares)
+    return replace(demand.all_needs, operators=share.operators, dtypes=share.dtypes)
+
+
+def can_reach_tensors(share: Resolution, demand: Demand, catalog: Catalog) -> bool:
+    """False when it is only work on numbers, strings and lists, which needs no closure."""
+    return any(
+        name not in catalog.operators
+        or catalog.operators[name].is_generated
+        or demand.edges.get(name)
+        or any(reach.calls or reach.tags for reach in share.kernels(name, catalog))
+        for name in share.operators
     )
-    static = close_operators(start, catalog, demand.edges)
-    # Arithmetic on numbers and lists never gets near a tensor. Anything else may.
-    if any(reach.calls for name in static.operators for reach in static.kernels(name, catalog)):
-        static = close(start, catalog, demand.edges)
-    used = union(traces[name].used for name in sorted(traces))
-    resolution = with_required_classes(everything | demand.given | used | static, catalog)
-    return TracedSelection(resolution, static, unreached)
 
 
 def _instruction(operator: str, catalog: Catalog) -> Resolution:

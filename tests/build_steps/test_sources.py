@@ -89,7 +89,7 @@ def mirror(write, tmp_path, require_tool):
 def test_a_download_tries_each_mirror_and_unpacks_without_the_top_folder(mirror, tmp_path):
     uri, pin = mirror
     archive = sources.download(pin, [f"file:{tmp_path}/absent", uri])
-    sources.unpack(archive, tmp_path / "unpacked", top_folder=True)
+    sources.unpack(archive, tmp_path / "unpacked", within="*")
     assert (tmp_path / "unpacked/include/a.h").read_text() == "hello"
 
 
