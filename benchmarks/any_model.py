@@ -60,9 +60,7 @@ def suite(models, out):
             running.append(module)
         except selective.VerificationError as error:
             print(f"- {module.stem}: {error.message.splitlines()[0][:200]}")
-    print(
-        f"safe: {len(running)} of {len(modules)} run; {safe.operators} operators, {safe.size:,} bytes"
-    )
+    print(f"safe: {len(running)} run; {safe.operators} operators, {safe.size:,} bytes")
     traced = build(running, out / "traced")
     print(f"traced: {len(traced.checks)} run; {traced.operators} operators, {traced.size:,} bytes")
 

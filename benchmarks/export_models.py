@@ -98,6 +98,7 @@ def export_suite(tree, folder):
                 script._save_for_lite_interpreter(str(folder / f"{name}.ptl"))
                 np.savez(folder / f"{name}.npz")
             except Exception as error:
+                (folder / f"{name}.ptl").unlink(missing_ok=True)
                 print(f"PyTorch cannot export {name}: {str(error).strip().splitlines()[0]}")
 
 

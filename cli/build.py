@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from selective.core.project import MODES
-from selective.native.build import BuildOptions, BuildResult, build_runtime
+from selective.native.build import BuildResult, build_runtime
+from selective.native.request import BuildOptions
 from selective.native.runner import Tolerance
 from selective.native.verify import Check
 from selective.read import read_inputs
@@ -67,6 +68,9 @@ def command(arguments: tuple[str, ...], folder: Path, op_deps: Path | None, **ch
     inputs = read_inputs(arguments)
     settings = BuildOptions(op_deps=read_op_deps(op_deps) if op_deps else None, **chosen)
     with TerminalReporter() as reporter:
+        # A build resolves each input by itself, so none forces its dtypes on the others.
+        for text in inputs.file_notes:
+            reporter.note(text)
         result = build_runtime(inputs, folder, settings, reporter)
     click.echo("\n".join(_summary(result)))
 

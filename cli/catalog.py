@@ -28,7 +28,7 @@ def command(
 ) -> None:
     """Compile a source tree in full, and record what each operator needs.
 
-    Builds from the same sources then use this catalog. If interrupted, run it again to resume.
+    Builds with the same --source then use this catalog. If interrupted, run it again to resume.
     """
     with TerminalReporter() as reporter:
         path = make_catalog(source=source, compiler=compiler, jobs=jobs, reporter=reporter)

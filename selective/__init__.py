@@ -20,16 +20,16 @@ if TYPE_CHECKING:
         write_selected_mobile_ops_with_all_dtypes as write_selected_mobile_ops_with_all_dtypes,
     )
     from selective.emit.selection_yaml import render_yaml as render_yaml
-    from selective.native.build import BuildOptions as BuildOptions
     from selective.native.build import BuildResult as BuildResult
     from selective.native.build import build_runtime as build_runtime
     from selective.native.generate import generate_sources as generate_sources
     from selective.native.reporter import Reporter as Reporter
+    from selective.native.request import BuildOptions as BuildOptions
     from selective.native.run_model import run_model as run_model
     from selective.read import read_inputs as read_inputs
 
 _MODULE_OF = {
-    "BuildOptions": "native.build",
+    "BuildOptions": "native.request",
     "BuildResult": "native.build",
     "InputError": "core.errors",
     "Operator": "core.builder",

@@ -39,3 +39,5 @@ class Inputs:
     project: Project | None = None
     notes: tuple[str, ...] = ()
     """What the user should be told, such as which input forced all dtypes."""
+    file_notes: tuple[str, ...] = ()
+    """Those of the notes that are about one file or folder, and not about their union."""

@@ -9,11 +9,10 @@ from pathlib import Path
 from selective.catalog.facts import Catalog
 from selective.core.errors import InputError
 from selective.emit.header import HEADER_NAME, render_header
-from selective.emit.selection_yaml import render_yaml
+from selective.emit.selection_yaml import SELECTION_NAME, render_yaml
 from selective.native.registries import FOLDER, Registries
 from selective.resolve.resolution import Resolution
 
-SELECTION_NAME = "selected_operators.yaml"
 # Written for some selections and sources only. An old registry would register twice.
 _OPTIONAL_OUTPUTS = {FOLDER: "Register*.cpp", "lib": "libcpuinfo.so.*"}
 

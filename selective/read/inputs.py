@@ -42,7 +42,7 @@ def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
         )
         for real, name in sorted(reader.names.items(), key=lambda item: item[1])
     )
-    return Inputs(sources, reader.merged, reader.project, tuple(reader.notes))
+    return Inputs(sources, reader.merged, reader.project, tuple(reader.notes), reader.file_notes)
 
 
 def read_selection(arguments: Sequence[str | Path]) -> tuple[SelectiveBuilder, list[str]]:
@@ -74,6 +74,7 @@ class _Reader:
             hint = "List your .ptl files under `models`."
             raise InputError("names no models and no operators", where=where, hint=hint)
 
+        self.file_notes = tuple(self.notes)
         self.names = _unique_names({real: self._given_as[real] for real in self.selections})
         for real, name in self.names.items():
             self.selections[real] = self.selections[real].with_origin(name)

@@ -12,6 +12,7 @@ from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError, VerificationError, did_you_mean
 from selective.core.inputs import Inputs, Source
 from selective.core.model import Model
+from selective.read.op_deps import ALWAYS
 from selective.resolve.closure import ExtraEdges, with_required_classes
 from selective.resolve.names import expand_overloads
 from selective.resolve.resolution import Reason, Resolution
@@ -25,7 +26,6 @@ INSTRUCTIONS = frozenset(
         *("TupleSlice", "isinstance"),
     )
 ) | {"aten::warn"}
-_ALWAYS = "__BASE__"
 _MAX_NAMED = 20
 _CUSTOM_HINT = "Name the C++ files that register them under custom_sources in selective.yaml."
 
@@ -87,7 +87,7 @@ def find_demand(
         if source.is_traced and trust_traces:
             given |= with_required_classes(need, catalog)
         else:
-            always = dict.fromkeys(edges.get(_ALWAYS, ()), Reason("edge"))
+            always = dict.fromkeys(edges.get(ALWAYS, ()), Reason("edge"))
             needs[source.name] = need | Resolution(operators=always)
     return Demand(needs, given, edges, tuple(notes))
 
@@ -151,14 +151,14 @@ def _backends(source: Source, need: Resolution) -> frozenset[str]:
 
 def _exact_edges(op_deps: ExtraEdges, catalog: Catalog) -> ExtraEdges:
     """In a dependency graph a bare name stands for all its overloads."""
-    meanings: defaultdict[str, set[str]] = defaultdict(set, {_ALWAYS: {_ALWAYS}})
+    meanings: defaultdict[str, set[str]] = defaultdict(set, {ALWAYS: {ALWAYS}})
     for name in catalog.operators:
         meanings[name].add(name)
         meanings[name.partition(".")[0]].add(name)
     edges: defaultdict[str, set[str]] = defaultdict(set)
     for caller, callees in op_deps.items():
         for name in meanings[caller]:
-            edges[name].update(*(meanings[callee] - {_ALWAYS} for callee in callees))
+            edges[name].update(*(meanings[callee] - {ALWAYS} for callee in callees))
     return dict(edges)
 
 

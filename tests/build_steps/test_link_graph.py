@@ -6,6 +6,7 @@ import pytest
 
 from selective.catalog.elf import ObjectFile
 from selective.catalog.link_graph import LinkGraph
+from selective.catalog.survey import Survey
 
 MAIN = """
 int used(); int unused(); extern "C" int absent(); int only_for_dead_code();
@@ -30,14 +31,22 @@ def compiler(request, require_tool):
 
 
 @pytest.fixture
-def objects(compiler, write):
-    paths = {}
-    for name, text in {"main": MAIN, "other": OTHER}.items():
-        source = write(f"{name}.cpp", text)
-        paths[name] = source.with_suffix(".o")
-        flags = ["-Os", "-fno-inline", "-fPIC", "-ffunction-sections", "-fdata-sections"]
-        subprocess.run([compiler, *flags, "-c", source, "-o", paths[name]], check=True)
-    return paths
+def compile_texts(compiler, write):
+    def compile_all(**texts):
+        paths = {}
+        for name, text in texts.items():
+            source = write(f"{name}.cpp", text)
+            paths[name] = source.with_suffix(".o")
+            flags = ["-Os", "-fno-inline", "-fPIC", "-ffunction-sections", "-fdata-sections"]
+            subprocess.run([compiler, *flags, "-c", source, "-o", paths[name]], check=True)
+        return paths
+
+    return compile_all
+
+
+@pytest.fixture
+def objects(compile_texts):
+    return compile_texts(main=MAIN, other=OTHER)
 
 
 def test_live_symbols_are_those_that_the_linker_keeps(compiler, objects, write, require_tool):
@@ -66,3 +75,41 @@ def test_string_literals_are_read_in_order(objects):
     file = ObjectFile(objects["other"])
     texts = [each.text for each in file.references(file.defined["_Z4leafv"]) if each.text]
     assert texts == ["first", "second"]
+
+
+# The names and shapes that the survey looks for in PyTorch, with nothing behind them.
+DECLARATIONS = """
+namespace c10 { struct Dispatcher { static int findSchemaOrThrow(const char*, const char*); }; }
+namespace at::_ops { struct add_Tensor { static int call(); }; }
+namespace torch { struct Library { void _impl(const char*, int (*)()); }; }
+"""
+DEFINITIONS = """
+int c10::Dispatcher::findSchemaOrThrow(const char*, const char*) { return 0; }
+int at::_ops::add_Tensor::call() { return 0; }
+"""
+KERNELS = """
+int by_stub() { return at::_ops::add_Tensor::call(); }
+int by_name() { return c10::Dispatcher::findSchemaOrThrow("aten::mul", "Tensor"); }
+extern "C" int puts(const char*);
+int only_mentions() { return puts("aten::relu"); }
+void TORCH_LIBRARY_IMPL_init_demo(torch::Library& m) {
+  m._impl("demo::first", by_stub);
+  m._impl("demo::second", only_mentions);
+  m._impl("demo::third", only_mentions);
+  m._impl("demo::fourth", by_name);
+}
+torch::Library library;
+int at_startup = (TORCH_LIBRARY_IMPL_init_demo(library), 0);
+"""
+
+
+def test_the_survey_finds_registrations_and_both_kinds_of_call(compile_texts):
+    paths = compile_texts(core=DECLARATIONS + DEFINITIONS, kernels=DECLARATIONS + KERNELS)
+    graph = LinkGraph({name: ObjectFile(path) for name, path in paths.items()})
+    survey = Survey(graph, (), ["aten::add.Tensor", "aten::mul.Tensor", "aten::relu"])
+
+    def calls(operator):
+        return survey.describe(survey.kernel_sections(operator)["library"]).calls
+
+    assert calls("demo::first") == {"aten::add.Tensor"}
+    assert calls("demo::fourth") == {"aten::mul.Tensor"}

@@ -17,7 +17,7 @@ from selective.native.slices import Slicer
 from selective.resolve.closure import close, files_needed
 from selective.resolve.demand import enforce_deny_list, find_demand
 from selective.resolve.resolution import Reason, Resolution
-from selective.resolve.traced import Trace, resolve_traced
+from selective.resolve.traced import Trace, can_reach_tensors, unproven_share
 
 CATALOG = load_catalog(SHIPPED_PATH)
 NAMES = st.sets(st.sampled_from(sorted(CATALOG.operators)), max_size=3)
@@ -84,10 +84,10 @@ def test_the_closure_holds_all_that_pytorchs_profiler_sees(fixtures):
     assert "aten::native_layer_norm" in seen and seen <= kept
 
 
-def test_operators_looked_up_by_name_are_followed():
-    resolution = close(roots("_quantized::wrapped_quantized_linear"), CATALOG, {})
-    assert "quantized::linear_prepack" in resolution.operators
-    assert resolution.selection(CATALOG).is_root_operator("quantized::linear_prepack")
+def test_an_inner_operator_registered_by_hand_reaches_the_header():
+    resolution = close(roots("aten::relu"), CATALOG, {"aten::relu": ["quantized::add"]})
+    assert "quantized::add" not in resolution.roots
+    assert resolution.selection(CATALOG).is_root_operator("quantized::add")
 
 
 def test_a_class_named_only_in_a_schema_is_kept():
@@ -186,17 +186,36 @@ def test_only_the_roots_that_did_not_run_get_a_closure(fixtures):
     (method,) = source.model.methods
     demand = find_demand(inputs, CATALOG)
 
-    def resolve(*skipped, through=method.qualified_name):
+    def share(*skipped, through=method.qualified_name):
         ran = frozenset((through, name) for name in method.operators if name not in skipped)
-        traces = {source.name: Trace(Resolution(), ran)}
-        return resolve_traced(inputs.sources, demand, traces, CATALOG)
+        return unproven_share(
+            inputs.sources, demand, {source.name: Trace(Resolution(), ran)}, CATALOG
+        )
 
-    assert not resolve().resolution.dtypes
-    partial = resolve("aten::batch_norm")
-    assert partial.unreached == {source.name: ["aten::batch_norm"]}
-    assert partial.resolution.dtypes_by_tag()["batch_norm"] == CATALOG.dtypes["batch_norm"]
-    assert "aten::thnn_conv2d" not in partial.resolution.operators
-    assert "aten::thnn_conv2d" in resolve(through="Other.forward").resolution.operators
+    assert not share().operators
+    assert share("aten::batch_norm").operators.keys() == {"aten::batch_norm"}
+    assert share(through="Other.forward").operators.keys() == set(method.operators)
+    assert can_reach_tensors(share("aten::batch_norm"), demand, CATALOG)
+    assert can_reach_tensors(roots("aten::tensor"), demand, CATALOG)
+    assert not can_reach_tensors(roots("aten::add.int", "prim::RaiseException"), demand, CATALOG)
+
+
+def test_operators_without_a_whole_name_in_any_object_are_known():
+    for name, file in (
+        ("prim::tolist", "register_prim_ops"),
+        ("profiler::_record_function_exit", "record_function_ops"),
+    ):
+        assert [each for each in files_needed(roots(name), CATALOG) if each.endswith(f"{file}.cpp")]
+
+
+def test_the_resolved_selection_keeps_the_inputs_flags(write):
+    training = write("a.yaml", "operators:\n  aten::relu: {is_used_for_training: true}\n")
+    selection = closure_of(training).selection(CATALOG)
+    assert selection.is_operator_selected_for_training("aten::relu")
+    assert not selection.is_operator_selected_for_training("aten::clamp_min")
+    assert not selection.include_all_operators
+    everything = write("b.yaml", "include_all_operators: true\n")
+    assert closure_of(everything).selection(CATALOG).include_all_operators
 
 
 def test_a_slice_changes_only_with_the_files_own_tags():

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import uuid
 
 import numpy as np
 import pytest
@@ -93,6 +94,14 @@ def test_a_flat_list_builds_through_its_closure(build, fixtures, export):
     runtime.assert_matches(*export("network", network, np.ones((2, 3, 4))))
 
 
+def test_an_old_model_runs_through_its_upgrader(build, pytorch_source, tmp_path):
+    model = pytorch_source / "test/cpp/jit/upgrader_models/test_versioned_div_tensor_v2.ptl"
+    # Before the upgrade, dividing integers truncated.
+    expected = {f"output_{place}": np.array([3]) for place in range(3)}
+    np.savez(tmp_path / "old.npz", input_0=np.array([7]), input_1=np.array([2]), **expected)
+    build(model).assert_matches(model, tmp_path / "old.npz")
+
+
 def test_a_patched_kernel_gets_what_the_catalog_does_not_know_of(
     build, pytorch_source, export, doubler, tmp_path
 ):
@@ -120,3 +129,15 @@ def test_custom_operators_classes_and_features_are_traced(build, fixtures):
     assert "Gain" in manifest["custom_classes"]
     assert manifest["build_features"]["squashing"]["by"] == "example::squash"
     assert "FEATURE_ALLOWLIST squashing;" in (runtime.folder / "selected_mobile_ops.h").read_text()
+
+
+def test_a_launcher_gets_the_compiles(build, fixtures, write, require_tool, tmp_path, monkeypatch):
+    monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
+    monkeypatch.setenv("CCACHE_LOGFILE", str(tmp_path / "ccache.log"))
+    monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", require_tool("ccache"))
+    # Text that no earlier run has compiled.
+    write("empty.cpp", f"// {uuid.uuid4()}\n")
+    project = {"version": 1, "models": [str(fixtures / "custom/custom.ptl")]}
+    project["custom_sources"] = [str(fixtures / "custom/scale.cpp"), "empty.cpp"]
+    build(write("selective.yaml", json.dumps(project)))
+    assert "empty.cpp" in (tmp_path / "ccache.log").read_text()
