@@ -62,7 +62,8 @@ def failure(doing: str, command: str, output: str) -> ToolError:
 def first_error(output: str) -> str:
     lines = [line.rstrip() for line in output.splitlines() if line.strip()]
     if "Traceback (most recent call last):" in lines:
-        return lines[-1]
+        after = lines[lines.index("Traceback (most recent call last):") + 1 :]
+        return next((line for line in after if not line.startswith(" ")), lines[-1])
     for place, line in enumerate(lines):
         if _ERROR_LINE.search(line):
             # CMake and the linkers put the cause on the lines after the word "error".

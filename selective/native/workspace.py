@@ -115,14 +115,15 @@ def _configure(
     (source / _POCKETFFT).touch()
     _accept_flatbuffers(source)
     # With no operator selected, the generated files hold definitions and register nothing.
-    (folder / "nothing.yaml").write_text("operators: {}\ninclude_all_non_op_selectives: true\n")
+    (source / "nothing.yaml").write_text("operators: {}\ninclude_all_non_op_selectives: true\n")
     options = {
         **options,
         "CMAKE_C_COMPILER": str(toolchain.c),
         "CMAKE_CXX_COMPILER": str(toolchain.cxx),
         "CMAKE_MAKE_PROGRAM": str(NINJA),
         "Python_EXECUTABLE": sys.executable,
-        "SELECTED_OP_LIST": str(folder / "nothing.yaml"),
+        # Relative, because PyTorch's CMake garbles a space in this path.
+        "SELECTED_OP_LIST": "nothing.yaml",
     }
     extra_flags = []
     if cpuinfo := _shared_cpuinfo(source):
