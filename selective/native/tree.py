@@ -79,8 +79,16 @@ def _stamps(root: Path) -> Iterator[tuple[str, tuple[int, ...]]]:
             if entry.is_file():
                 status = entry.stat()
                 yield name, (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            elif folder and entry.is_dir(follow_symlinks=False):
+            elif folder and entry.is_dir() and not _leads_back(root, name):
                 pending.append(f"{name}/")
+
+
+def _leads_back(root: Path, name: str) -> bool:
+    """Whether this folder is a link to one that it was reached through."""
+    if not (root / name).is_symlink():
+        return False
+    target = (root / name).resolve()
+    return any((root / above).resolve().is_relative_to(target) for above in Path(name).parents)
 
 
 def _digests(root: Path, names: list[str]) -> tuple[str, dict[str, str]]:

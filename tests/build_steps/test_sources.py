@@ -127,6 +127,14 @@ def test_dates_and_leftovers_do_not_change_a_trees_digest(small_tree, write):
     assert open_tree(small_tree).digest == before
 
 
+def test_linked_folders_are_read_and_loops_are_not(small_tree, tmp_path):
+    before = open_tree(small_tree).digest
+    native = small_tree / "aten/src/ATen/native"
+    native.symlink_to(native.rename(tmp_path / "elsewhere"))
+    (native / "loop").symlink_to(small_tree / "aten")
+    assert open_tree(small_tree).digest == before
+
+
 def test_a_checkout_without_submodules_gets_the_command_that_mends_it(small_tree):
     with pytest.raises(InputError, match=r"git submodule update --init .*third_party/XNNPACK"):
         require_submodules(open_tree(small_tree))
