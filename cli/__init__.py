@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)
     match sys.argv[1:] if arguments is None else arguments:
         # Build systems run these on every build, and importing click takes longer than the job.
-        case ["header", file, "-o", folder] if not file.startswith("-"):
+        case ["header", file, "-o", folder] | ["header", "-o", folder, file] if file[:1] != "-":
             _write_header(file, folder, expand_bare_names=True)
         case ["header", "-p" | "--yaml-file-path" | "--yaml_file_path", file, flag, folder] if (
             flag in ("-o", "--output-file-path", "--output_file_path")
