@@ -73,8 +73,9 @@ def test_operators_of_pytorchs_test_models(pytorch_source):
 
 
 def test_operators_of_the_fixtures(fixtures):
-    # PyPI's torch may lack XNNPACK and QNNPACK.
-    assert compare_operators(fixtures.rglob("*.ptl")) <= {"prepacked.ptl", "quantized.ptl"}
+    # The installed torch may lack XNNPACK and QNNPACK, and lacks the custom fixture's library.
+    unloadable = {"prepacked.ptl", "quantized.ptl", "custom.ptl"}
+    assert compare_operators(fixtures.rglob("*.ptl")) <= unloadable
 
 
 @pytest.mark.parametrize("version", range(4, 8))
