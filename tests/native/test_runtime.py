@@ -115,6 +115,23 @@ def test_a_c_program_uses_the_header_and_the_library(
     assert (failed.returncode, "cannot open absent.ptl" in failed.stderr) == (1, True)
 
 
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["int:3"], "argument 'x' has a value of the wrong type: Int"),
+        ([], "argument 'x' is missing"),
+        (["none"] * 3, "takes 2 arguments, not 3"),
+        (["--method", "combine", "str:a", "list:1", "str:b"], "'shape' has a value of the wrong"),
+        (["--method", "absent"], "'absent' is not defined"),
+    ],
+)
+def test_wrong_arguments_are_errors_and_not_crashes(traced, fixtures, words, message):
+    command = [traced.folder / "bin/selective-run", fixtures / "scripted.ptl", *words]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert message in result.stderr
+
+
 def test_the_library_exports_only_the_c_api(mobilenet, require_tool):
     library = mobilenet.folder / "lib/libselective_runtime.so"
     listed = subprocess.check_output(

@@ -86,23 +86,18 @@ c10::TypeKind kind_of(const c10::Type& type) {
   return dynamic ? dynamic->dynamicKind() : type.kind();
 }
 
+c10::IValue checked(const c10::IValue& value, const c10::TypePtr& type, const std::string& name);
+
 // Containers are made without element types, and the interpreter checks them against the schema.
-c10::IValue with_type(const c10::IValue& value, const c10::TypePtr& type) {
+c10::IValue with_type(const c10::IValue& value, const c10::TypePtr& type, const std::string& name) {
   const c10::TypeKind kind = kind_of(*type);
   if (kind == c10::TypeKind::OptionalType && !value.isNone()) {
-    return with_type(value, type->containedType(0));
+    return with_type(value, type->containedType(0), name);
   }
-  const auto element = [](const c10::IValue& item, const c10::TypePtr& item_type) {
-    c10::IValue typed = with_type(item, item_type);
-    TORCH_CHECK(
-        typed.type<c10::DynamicType>()->isSubtypeOf(item_type),
-        "expected an element of type ", item_type->annotation_str(), ", not ", item.tagKind());
-    return typed;
-  };
   if (kind == c10::TypeKind::ListType && value.isList()) {
     c10::impl::GenericList list(type->containedType(0));
     for (const auto& item : value.toListRef()) {
-      list.push_back(element(item, type->containedType(0)));
+      list.push_back(checked(item, type->containedType(0), name));
     }
     return list;
   }
@@ -110,8 +105,8 @@ c10::IValue with_type(const c10::IValue& value, const c10::TypePtr& type) {
     c10::impl::GenericDict dict(type->containedType(0), type->containedType(1));
     for (const auto& entry : value.toGenericDict()) {
       dict.insert(
-          element(entry.key(), type->containedType(0)),
-          element(entry.value(), type->containedType(1)));
+          checked(entry.key(), type->containedType(0), name),
+          checked(entry.value(), type->containedType(1), name));
     }
     return dict;
   }
@@ -119,11 +114,40 @@ c10::IValue with_type(const c10::IValue& value, const c10::TypePtr& type) {
       value.toTupleRef().size() == type->containedTypeSize()) {
     std::vector<c10::IValue> items;
     for (const auto& item : value.toTupleRef().elements()) {
-      items.push_back(element(item, type->containedType(items.size())));
+      items.push_back(checked(item, type->containedType(items.size()), name));
     }
     return c10::ivalue::Tuple::createNamed(std::move(items), type);
   }
   return value;
+}
+
+c10::IValue checked(const c10::IValue& value, const c10::TypePtr& type, const std::string& name) {
+  c10::IValue typed = with_type(value, type, name);
+  TORCH_CHECK(
+      typed.type<c10::DynamicType>()->isSubtypeOf(type),
+      "argument '", name, "' has a value of the wrong type: ", value.tagKind());
+  return typed;
+}
+
+// PyTorch checks all this too, but then crashes looking for a line of the model to blame.
+void fit_to_schema(std::vector<c10::IValue>& stack, const c10::FunctionSchema& schema) {
+  const auto declared = c10::ArrayRef<c10::Argument>(schema.arguments()).slice(1); // 0 is self
+  TORCH_CHECK(
+      stack.size() <= declared.size(),
+      "the method takes ", declared.size(), " arguments, not ", stack.size());
+  for (size_t i = 0; i < declared.size(); ++i) {
+    const c10::Argument& argument = declared[i];
+    if (i < stack.size()) {
+      stack[i] = checked(stack[i], argument.type(), argument.name());
+      continue;
+    }
+    // A zip model records "no default" as a default of None.
+    const auto& fallback = argument.default_value();
+    const bool takes_none = c10::IValue().type<c10::DynamicType>()->isSubtypeOf(argument.type());
+    TORCH_CHECK(
+        fallback && (!fallback->isNone() || takes_none),
+        "argument '", argument.name(), "' is missing");
+  }
 }
 
 } // namespace
@@ -199,10 +223,7 @@ selective_value* selective_model_run(
     const mobile::Method callee = required(model)->module.get_method(required(method));
     std::vector<c10::IValue> stack = selective::unwrap(arguments, count);
     if (callee.function().hasSchema()) {
-      const auto& declared = callee.function().getSchema().arguments();
-      for (size_t i = 0; i < count && i + 1 < declared.size(); ++i) {
-        stack[i] = selective::with_type(stack[i], declared[i + 1].type()); // 0 is self
-      }
+      selective::fit_to_schema(stack, callee.function().getSchema());
     }
     const c10::InferenceMode inference;
     return callee(std::move(stack));
