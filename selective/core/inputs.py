@@ -34,6 +34,7 @@ class Source:
 @dataclass(frozen=True)
 class Inputs:
     sources: tuple[Source, ...]
+    """Sorted by name, so that the order of the arguments changes no output."""
     selection: SelectiveBuilder
     """The union of the sources' selections."""
     project: Project | None = None

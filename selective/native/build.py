@@ -107,7 +107,7 @@ def _make(request: Request, folder: Path, options: BuildOptions, reporter: Repor
         parallelism=options.jobs or default_parallelism(),
         reporter=reporter,
     )
-    sources = sorted(request.inputs.sources, key=lambda source: source.name)
+    sources = request.inputs.sources
     pipeline = Pipeline(
         compiler,
         request.catalog,

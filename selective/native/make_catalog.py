@@ -33,7 +33,7 @@ def make_catalog(
     jobs: int | None = None,
     reporter: Reporter | None = None,
 ) -> Path:
-    """Leaves the catalog in the cache, where builds from the same sources find it."""
+    """Leaves the catalog in the cache, where builds with the same `source` find it."""
     reporter = reporter or Reporter()
     toolchain = find_toolchain(compiler)
     tree = open_tree(source or fetch_sources(reporter))

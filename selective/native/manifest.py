@@ -55,7 +55,7 @@ def render_manifest(
             for path in (folder / LIBRARY).parent.iterdir()
             if path != folder / LIBRARY
         },
-        "inputs": sorted(source.name for source in sources),
+        "inputs": [source.name for source in sources],
         "models": {
             source.name: {
                 "fingerprint": source.model.fingerprint,

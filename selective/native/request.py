@@ -114,7 +114,7 @@ def request_key(request: Request) -> str:
         if path.suffix in (".py", ".cpp", ".h", ".yaml", ".gz")
     ]
     own_catalog = catalog_path(request.tree)
-    sources = sorted(request.inputs.sources, key=lambda source: source.name)
+    sources = request.inputs.sources
     return digest(
         *program,
         own_catalog.read_bytes() if own_catalog.exists() else "",

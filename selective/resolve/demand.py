@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from selective.catalog.facts import BACKENDS, Catalog
 from selective.core.builder import SelectiveBuilder
@@ -39,7 +40,7 @@ class Demand:
     edges: ExtraEdges
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def all_needs(self) -> Resolution:
         return union(self.needs.values())
 
@@ -63,7 +64,7 @@ def find_demand(
     has_custom_code = bool(inputs.project and inputs.project.custom_sources)
     edges = _exact_edges(op_deps or {}, catalog)
     needs, given, notes = {}, Resolution(), []
-    for source in sorted(inputs.sources, key=lambda source: source.name):
+    for source in inputs.sources:
         selection, expansions = expand_overloads(source.selection, catalog.operators.keys())
         notes += [f"{source.name}: {note}" for note in expansions]
         unknown = selection.operators.keys() - catalog.operators.keys()
