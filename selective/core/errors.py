@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class SelectiveError(Exception):
@@ -45,3 +45,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
 
     close = difflib.get_close_matches(word, sorted(choices), n=1)
     return f"Did you mean {close[0]}?" if close else None
+
+
+def first_few(names: Sequence[str], limit: int = 5) -> str:
+    """The names for a message, with a count in place of those past the limit."""
+    shown = ", ".join(names[:limit])
+    return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown

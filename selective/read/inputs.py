@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selective.core.builder import SelectiveBuilder
-from selective.core.errors import InputError, did_you_mean
+from selective.core.errors import InputError, did_you_mean, first_few
 from selective.read import models
 from selective.read.documents import OtherFormatError, keys_of, parse_text
 from selective.read.operator_file import parse_operator_file
@@ -84,8 +84,8 @@ class _Reader:
         ]
         if 0 < len(forcing) < len(self.names):
             self.notes.append(
-                f"all dtypes, classes and features are kept because of {_some(sorted(forcing))}, "
-                "although other inputs list theirs"
+                "all dtypes, classes and features are kept because of "
+                f"{first_few(sorted(forcing))}, although other inputs list theirs"
             )
 
     def _add(self, path: Path) -> None:
@@ -121,7 +121,7 @@ class _Reader:
             hint = "Put .ptl models or operator files in it, or name another folder."
             raise InputError("holds no model and no operator file", where=str(folder), hint=hint)
         if names := [str(path.relative_to(folder)) for path in others + skipped]:
-            self.notes.append(f"{folder}: skipped {_some(names)}")
+            self.notes.append(f"{folder}: skipped {first_few(names)}")
 
     def _add_model(self, path: Path, real: Path) -> None:
         model = self.models[real] = models.read_model(path)
@@ -208,8 +208,3 @@ def _unique_names(given_as: dict[Path, Path]) -> dict[Path, str]:
                 names[real] = "/".join(real.parts[1:][-depth:])
     # Names go into outputs, which are UTF-8 even when a file's name is not.
     return {real: name.encode(errors="backslashreplace").decode() for real, name in names.items()}
-
-
-def _some(names: list[str], limit: int = 5) -> str:
-    shown = ", ".join(names[:limit])
-    return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from selective.catalog.facts import BACKENDS, Catalog
 from selective.core.builder import SelectiveBuilder
-from selective.core.errors import InputError, VerificationError, did_you_mean
+from selective.core.errors import InputError, VerificationError, did_you_mean, first_few
 from selective.core.inputs import Inputs, Source
 from selective.core.model import Model
 from selective.read.op_deps import ALWAYS
@@ -168,8 +168,7 @@ def _is_pytorchs(name: str) -> bool:
 
 
 def _some(names: Collection[str]) -> str:
-    rest = len(names) - _MAX_NAMED
-    return ", ".join(sorted(names)[:_MAX_NAMED]) + (f" and {rest} more" if rest > 0 else "")
+    return first_few(sorted(names), _MAX_NAMED)
 
 
 def _refuse_unknown(where: str, names: Collection[str], catalog: Catalog) -> None:
