@@ -16,12 +16,14 @@ from selective.native.compiler import default_parallelism
 from selective.native.jobs import JobPlanner
 from selective.native.manifest import MANIFEST_NAME, render_manifest
 from selective.native.objects import ObjectCompiler
+from selective.native.origin import remember_origin
 from selective.native.outputs import generated_files, publish, require_writable
 from selective.native.own_sources import API_HEADER
 from selective.native.pipeline import Pipeline
 from selective.native.reporter import Reporter
 from selective.native.request import BuildOptions, Request, prepare_request, request_key
 from selective.native.runner import LIBRARY, Tolerance
+from selective.native.sizes import record_sizes
 from selective.native.verify import Check, verify
 from selective.native.workspace import prepare_workspace
 
@@ -87,6 +89,7 @@ def build_runtime(
             hint="The output folder was left as it was.",
         )
     publish(contents, folder)
+    remember_origin(manifest, request, options.source)
     return BuildResult(
         library=folder / LIBRARY,
         size=size,
@@ -117,8 +120,9 @@ def _make(request: Request, folder: Path, options: BuildOptions, reporter: Repor
         request.project.deny,
         reporter,
     )
-    is_safe = request.mode == "safe"
-    compiled, unreached = (pipeline.safe(folder), {}) if is_safe else pipeline.traced(folder)
+    outcome = pipeline.safe(folder) if request.mode == "safe" else pipeline.traced(folder)
+    compiled = outcome.compiled
+    record_sizes(folder, compiled, request.catalog, outcome.needs)
     publish(generated_files(compiled.resolution, request.catalog, compiled.registries), folder)
     (folder / "include").mkdir()
     shutil.copyfile(API_HEADER, folder / "include" / API_HEADER.name)
@@ -130,6 +134,6 @@ def _make(request: Request, folder: Path, options: BuildOptions, reporter: Repor
         mode=request.mode,
         sources=sources,
         calls=request.calls,
-        unreached=unreached,
+        unreached=outcome.unreached,
     )
     write_if_changed(folder / MANIFEST_NAME, manifest)

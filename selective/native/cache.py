@@ -19,8 +19,8 @@ from selective.native.reporter import Reporter
 _COMPLETE = ".complete"
 # The folder may hold other things. Catalogs are spared too: small, and slow to make.
 _PRUNED = (
-    *("builds", "downloads", "logs", "objects", "placeholders", "registries", "scratch"),
-    *("sources", "trees", "workspaces"),
+    *("builds", "downloads", "logs", "objects", "origins", "placeholders", "registries"),
+    *("scratch", "sources", "trees", "workspaces"),
 )
 
 

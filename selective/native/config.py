@@ -77,6 +77,10 @@ class Target:
     description: str
     environment: Mapping[str, str]
     backends: list[str]
+    system: str = "linux"
+    """`linux`, `android` or `ios`."""
+    android_abi: str | None = None
+    android_api_level: int | None = None
 
 
 def _read(name: str) -> dict[str, Any]:

@@ -12,6 +12,9 @@ from selective.native.process import run
 from selective.native.runner import LIBRARY, RUNNER
 from selective.native.tracing import WRAPPED_LOOKUP, probe_table
 
+LINK_MAP = ".link.map"
+"""It names the cache's files, so it stays there."""
+
 
 def link(compiler: ObjectCompiler, compiled: Compiled, folder: Path, *, tracing: bool) -> None:
     workspace = compiler.planner.workspace
@@ -37,6 +40,7 @@ def link(compiler: ObjectCompiler, compiled: Compiled, folder: Path, *, tracing:
         [
             *driver,
             *("-shared", "-o", LIBRARY, "@inputs.rsp", "-pthread", "-ldl", "-lm"),
+            f"-Wl,-Map,{LINK_MAP}",
             f"-Wl,-z,defs,-soname,{library.name},-rpath,$ORIGIN,--version-script,exports.map",
         ],
         doing="linking the runtime",

@@ -15,7 +15,7 @@ from selective.native.objects import Compiled
 from selective.native.runner import LIBRARY
 from selective.native.samples import Call
 from selective.native.workspace import Workspace
-from selective.resolve.resolution import Reason
+from selective.resolve.resolution import Reason, Resolution
 
 MANIFEST_NAME = "manifest.json"
 FORMAT_VERSION = 1
@@ -108,3 +108,24 @@ def read_manifest(folder: Path) -> dict[str, Any]:
             hint="Upgrade selective.",
         )
     return manifest
+
+
+def resolution_of(manifest: Mapping[str, Any]) -> Resolution:
+    def reasons(entries: Mapping[str, Mapping[str, str]]) -> dict[str, Reason]:
+        return {name: Reason(**fields) for name, fields in entries.items()}
+
+    operators = manifest["operators"]
+    return Resolution(
+        operators={name: Reason(**entry["reason"]) for name, entry in operators.items()},
+        roots=frozenset(name for name, entry in operators.items() if entry["root"]),
+        dtypes={
+            (tag, dtype): reason
+            for tag, entries in manifest["kernel_dtypes"].items()
+            for dtype, reason in reasons(entries).items()
+        },
+        classes=reasons(manifest["custom_classes"]),
+        features=reasons(manifest["build_features"]),
+        parts=reasons(manifest["parts"]),
+        backends=frozenset(manifest["backends"]),
+        keeps_all_dtypes=manifest["keeps_all_dtypes"],
+    )

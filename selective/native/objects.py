@@ -75,7 +75,14 @@ class ObjectCompiler:
         costs = {job: guess_cost(job, self._catalog.files) for job in jobs}
         compile_jobs(costs, self._parallelism, self._reporter)
 
-    def compile(self, resolution: Resolution, *, tracing: bool = False) -> Compiled:
+    def compile(
+        self,
+        resolution: Resolution,
+        *,
+        tracing: bool = False,
+        users: Sequence[Job] = (),
+    ) -> Compiled:
+        """`users` are more objects, whose global functions are kept as the C API's are."""
         resolution = with_parts_of_parts(resolution)
         workspace = self.planner.workspace
         registries = generate_registries(
@@ -83,7 +90,7 @@ class ObjectCompiler:
         )
         first = [self.planner.ours(name, path) for name, path in registries.sources.items()]
         last = [*api_jobs(self.planner), *[tracer_job(self.planner)] * tracing]
-        last += self._custom_jobs(resolution, tracing)
+        last += [*self._custom_jobs(resolution, tracing), *users]
         slicer = Slicer(resolution, self._catalog)
         planned: dict[str, Job] = {}
 
@@ -105,7 +112,8 @@ class ObjectCompiler:
             jobs = [*first, *(job(name) for name in self._units if name in wanted), *last]
             self.run([*jobs, runner_job(self.planner)])
             graph = LinkGraph({each.name: self._read(each) for each in jobs})
-            live = graph.live(api_symbols(graph))
+            kept = (symbol for each in users for symbol in graph.objects[each.name].strong)
+            live = graph.live([*api_symbols(graph), *kept])
             missing = graph.missing(live)
             calls = {s: name for s in missing if (name := self._catalog.stubs.get(stub_called(s)))}
             homes = {symbol: self._catalog.symbols.get(symbol, "") for symbol in missing}

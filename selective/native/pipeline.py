@@ -26,6 +26,15 @@ from selective.resolve.traced import Trace, can_reach_tensors, unproven_share, u
 
 
 @dataclass(frozen=True)
+class Outcome:
+    compiled: Compiled
+    needs: Mapping[str, Resolution]
+    """What each input asks for by itself: its roots, and all that its samples used."""
+    unreached: Mapping[str, Sequence[str]]
+    """The roots of each traced model that no sample reached."""
+
+
+@dataclass(frozen=True)
 class Pipeline:
     compiler: ObjectCompiler
     catalog: Catalog
@@ -35,15 +44,14 @@ class Pipeline:
     deny: Sequence[str]
     reporter: Reporter
 
-    def safe(self, folder: Path) -> Compiled:
+    def safe(self, folder: Path) -> Outcome:
         self.reporter.step("Compiling the static closure")
         compiled = self._closure(self.demand.all_needs)
         enforce_deny_list(compiled.resolution, self.deny)
         link(self.compiler, compiled, folder, tracing=False)
-        return compiled
+        return Outcome(compiled, self.demand.needs, {})
 
-    def traced(self, folder: Path) -> tuple[Compiled, Mapping[str, list[str]]]:
-        """Also gives the roots of each model that no sample reached."""
+    def traced(self, folder: Path) -> Outcome:
         traces = self._trace()
         share = unproven_share(self.sources, self.demand, traces, self.catalog)
         if can_reach_tensors(share, self.demand, self.catalog):
@@ -61,11 +69,16 @@ class Pipeline:
         self.reporter.step(f"Compiling the {len(resolution.operators)} selected operators")
         compiled = self.compiler.compile(resolution)
         link(self.compiler, compiled, folder, tracing=False)
-        return compiled, {
+        needs = {
+            name: each | traces[name].used if name in traces else each
+            for name, each in self.demand.needs.items()
+        }
+        unreached = {
             source.name: sorted(unreached_roots(source.model, traces[source.name], self.catalog))
             for source in self.sources
             if source.model
         }
+        return Outcome(compiled, needs, unreached)
 
     def _closure(self, start: Resolution) -> Compiled:
         """With every part that only a trace could rule out, if any live code leads to it."""

@@ -26,6 +26,7 @@ from selective.resolve.closure import ExtraEdges, close_operators
 from selective.resolve.demand import Demand, enforce_deny_list, find_demand
 
 _FFT_OPERATORS = ("aten::_fft_c2c", "aten::_fft_c2r", "aten::_fft_r2c")
+_PACKAGES_THAT_BUILD = ("catalog", "configs", "core", "emit", "native", "read", "resolve")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +110,7 @@ def request_key(request: Request) -> str:
     """Stands for everything but the weights and the expected outputs."""
     program = [
         path.read_bytes()
-        for package in ("selective", "selective.configs")
+        for package in (f"selective.{name}" for name in _PACKAGES_THAT_BUILD)
         for path in sorted(Path(str(package_files(package))).rglob("*"))
         if path.suffix in (".py", ".cpp", ".h", ".yaml", ".gz")
     ]

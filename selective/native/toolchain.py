@@ -45,6 +45,10 @@ class Toolchain:
     description: str
     """The compiler's own name and version, and the machine that it compiles for."""
     link_flags: tuple[str, ...]
+    flags: tuple[str, ...] = ()
+    """What every compile and link needs in order to be for the target."""
+    emulator: tuple[str, ...] = ()
+    """The command to put before one of the target's programs, if it cannot be run directly."""
 
 
 def install_hint(packages: str) -> str:
