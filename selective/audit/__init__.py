@@ -1,0 +1,1 @@
+"""Reports: what is selected, why, and at what cost."""
