@@ -2,15 +2,47 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
+import struct
 from collections.abc import Mapping
 from pathlib import Path
 
 from selective.catalog.facts import Catalog
+from selective.emit.files import write_if_changed
+from selective.native.attribution import attribute
+from selective.native.elf_image import ElfImage
+from selective.native.keepers import Keepers
+from selective.native.link import LINK_MAP
+from selective.native.link_map import read_link_map
 from selective.native.objects import Compiled
+from selective.native.runner import LIBRARY
+from selective.native.shares import Share
+from selective.native.sizes_file import SIZES_NAME, Measurement, render_sizes
 from selective.resolve.resolution import Resolution
+
+# With less accounted for, the map was misread. Linkers' own tables and padding are far smaller.
+_LEAST_ATTRIBUTED = 0.25
 
 
 def record_sizes(
     folder: Path, compiled: Compiled, catalog: Catalog, needs: Mapping[str, Resolution]
 ) -> None:
     """`folder` holds the linked library and its link map. `needs` has each input's own share."""
+    library = (folder / LIBRARY).read_bytes()
+    shares = _measure(library, folder / LINK_MAP, compiled, catalog)
+    measurement = Measurement(hashlib.sha256(library).hexdigest(), shares, needs)
+    write_if_changed(folder / SIZES_NAME, render_sizes(measurement))
+
+
+def _measure(library: bytes, link_map: Path, compiled: Compiled, catalog: Catalog) -> list[Share]:
+    """Nothing, if the linker's output cannot be read: the library itself is none the worse."""
+    try:
+        placements = read_link_map(os.fsdecode(link_map.read_bytes()))
+        if not placements:
+            return []
+        shares = attribute(ElfImage(library), placements, compiled, Keepers(compiled, catalog))
+    except (OSError, ValueError, struct.error):
+        return []
+    attributed = sum(share.size for share in shares) / len(library)
+    return shares if _LEAST_ATTRIBUTED <= attributed <= 1 else []

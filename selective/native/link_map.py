@@ -1,0 +1,32 @@
+"""Where the linker put each input section, from a map written by lld or GNU ld."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+_LLD_HEADER = re.compile(r"\s*VMA\s+LMA\s+Size\s+Align\s+Out\s+In\s+Symbol")
+_LLD_SECTION = re.compile(r"^ *([0-9a-f]+) +[0-9a-f]+ +([0-9a-f]+) +\d+ {9}(\S.*):\((.*)\)$", re.M)
+_GNU_HEADER = "\nLinker script and memory map\n"
+# After a long name, the rest is on the next line.
+_GNU_SECTION = re.compile(r"^ (\.\S+)\s+0x([0-9a-f]+) +0x([0-9a-f]+) (\S.*)$", re.M)
+
+
+class Placement(NamedTuple):
+    address: int
+    size: int
+    file: str
+    section: str
+
+
+def read_link_map(text: str) -> list[Placement]:
+    """By address. Empty for any other linker's map."""
+    if _LLD_HEADER.match(text):
+        rows = _LLD_SECTION.findall(text)
+    else:
+        # What comes before the header lists the sections that were discarded.
+        placed = _GNU_SECTION.findall(text.partition(_GNU_HEADER)[2])
+        rows = [(address, size, file, section) for section, address, size, file in placed]
+    placements = (Placement(int(at, 16), int(size, 16), *names) for at, size, *names in rows)
+    # Sections that are not loaded, such as comments, are all at address 0.
+    return sorted(each for each in placements if each.address and each.size)
