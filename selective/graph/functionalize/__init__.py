@@ -1,0 +1,1 @@
+"""Rewrites a graph so that no operator writes to a tensor."""
