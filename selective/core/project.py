@@ -20,6 +20,17 @@ class ProjectModel:
 
 
 @dataclass(frozen=True)
+class Growth:
+    """How much larger a library may get: bytes, or a percentage of its earlier size."""
+
+    amount: float
+    is_percent: bool = False
+
+    def allowed(self, before: int) -> int:
+        return int(before * self.amount / 100 if self.is_percent else self.amount)
+
+
+@dataclass(frozen=True)
 class Project:
     """Paths are already joined to the file's folder. None means that the file does not say."""
 
@@ -40,3 +51,8 @@ class Project:
     """C++ files that register custom operators."""
     parts: tuple[str, ...] = ()
     """Optional parts of the runtime to keep even if no model needs them."""
+    max_growth: Growth | None = None
+    """The most that `check` lets the library grow from the size in the lock."""
+    runtime: str | None = None
+    kernels: tuple[str | Path, ...] = ()
+    """ExecuTorch's kernel libraries on offer: built-in names, or YAML files."""

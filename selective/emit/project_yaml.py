@@ -39,6 +39,9 @@ models:
 # The build fails if the library is larger.
 # max_size: 4 MB
 
+# `selective check` fails if it has grown by more since the lock was written.
+# max_growth: 5%
+
 # C++ files that register custom operators.
 # custom_sources: [ops/my_op.cpp]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from selective.core.errors import did_you_mean
 from selective.core.names import parse_operator_name
-from selective.core.project import MODES, PROJECT_VERSION, Project, ProjectModel
+from selective.core.project import MODES, PROJECT_VERSION, Growth, Project, ProjectModel
 from selective.core.sizes import parse_size
 from selective.core.values import BadValueError, Pairs, as_list, as_text, describe, known_key
 from selective.read.documents import keys_of
@@ -18,7 +18,7 @@ from selective.read.operator_file import OPERATOR_FILE_KEYS
 from selective.read.text import missing_file_hint
 
 _LISTS = ("models", "operators", "deny", "targets", "custom_sources", "parts")
-_SETTINGS = ("version", "mode", "rtol", "atol", "max_size")
+_SETTINGS = ("version", "mode", "rtol", "atol", "max_size", "max_growth")
 
 
 def is_project(document: object) -> bool:
@@ -38,7 +38,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
     parsers: dict[str, Callable[[object], object]] = {
         "models": lambda value: _parse_model(value, folder),
         "operators": parse_operator_name,
-        "deny": _parse_glob,
+        "deny": parse_glob,
         "targets": lambda value: as_text(value, "a target name").strip(),
         "parts": lambda value: as_text(value, "a part's name").strip(),
         "custom_sources": lambda value: _existing_path(value, folder),
@@ -46,6 +46,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
         "rtol": _parse_tolerance,
         "atol": _parse_tolerance,
         "max_size": parse_size,
+        "max_growth": parse_growth,
     }
     fields: dict[str, Any] = {}
     for name, (key, value) in _unique_keys(document, (*_LISTS, *_SETTINGS)).items():
@@ -77,6 +78,18 @@ def _unique_keys(pairs: Pairs, choices: Collection[str]) -> dict[str, tuple[obje
     return entries
 
 
+def parse_growth(value: object) -> Growth:
+    """From `5%`, `100 kB` or `0`."""
+    text = as_text(value, "a size or a percentage").strip()
+    if percent := re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?)\s*%", text, re.ASCII):
+        return Growth(float(percent[1]), is_percent=True)
+    try:
+        return Growth(0 if text == "0" else parse_size(value))
+    except BadValueError:
+        hint = "Write a percentage or a size, as in 5% or 100 kB. 0 allows no growth."
+        raise BadValueError(value, f"{describe(value)} is not a growth budget", hint) from None
+
+
 def _parse_model(entry: object, folder: Path) -> ProjectModel:
     if not isinstance(entry, Pairs):
         return ProjectModel(_existing_path(entry, folder))
@@ -104,7 +117,7 @@ def _existing_path(value: object, folder: Path) -> Path:
     raise BadValueError(value, f"{describe(value)} does not exist", hint)
 
 
-def _parse_glob(value: object) -> str:
+def parse_glob(value: object) -> str:
     glob = as_text(value, "an operator pattern").strip()
     # With no namespace and no wildcard, a pattern would silently deny nothing.
     if not re.fullmatch(r"[\w:.*?\[\]!-]+", glob, re.ASCII) or not re.search(r"::|\*", glob):

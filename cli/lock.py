@@ -1,0 +1,54 @@
+"""`selective lock`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from selective.core.project import MODES
+from selective.gate.lock import united
+from selective.gate.locked import write_lock
+from selective.read import read_inputs
+
+from .output import note
+
+
+@click.command("lock")
+@click.argument("arguments", metavar="[INPUT]...", nargs=-1)
+@click.option(
+    "--lock",
+    "path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The file to write. By default selective.lock, beside the project file if there is one.",
+)
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    help="The mode that the runtime is built in. By default the project's, else traced.",
+)
+@click.option(
+    "--build",
+    "builds",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    metavar="DIR",
+    help="Record this build's size, or this library's, to count growth from. Repeatable.",
+)
+def command(
+    arguments: tuple[str, ...], path: Path | None, mode: str | None, builds: tuple[Path, ...]
+) -> None:
+    """Record what the inputs need of the runtime, for `selective check`. Commit the file."""
+    inputs = read_inputs(arguments)
+    for text in inputs.file_notes:
+        note(text)
+    result = write_lock(inputs, path, mode, builds)
+    lock = result.lock
+    if lock.mode == "traced" and not lock.is_trimmed:
+        note("there are no samples to trace, so the lock stands for a safe runtime")
+    count, roots = len(lock.inputs), len(united(lock.inputs.values()).roots)
+    click.echo(
+        f"{result.path} {'written' if result.has_changed else 'is up to date'}: {lock.mode} mode,"
+        f" {count} input{'s' * (count != 1)}, {roots} root operator{'s' * (roots != 1)}"
+    )

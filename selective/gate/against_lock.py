@@ -1,0 +1,79 @@
+"""Whether the runtime that a lock stands for still serves the inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from selective.core.errors import InputError, first_few
+from selective.gate.lock import LIST, MODEL, TRACE, Lock, Needs, Subject, lacking, united
+from selective.gate.report import Failure
+
+RELOCK = "If the change is meant, run `selective lock`, and ship a new runtime with it."
+_PROVE = "Give --build DIR to try it on the shipped runtime, or run `selective lock` and rebuild."
+
+
+def left_the_lock(
+    subjects: Sequence[Subject], current: Lock, locked: Lock, path: Path
+) -> Iterator[Failure]:
+    """`current` is what `selective lock` would write for the subjects."""
+    if locked.runtime != current.runtime:
+        raise InputError(
+            f"is a lock for the {locked.runtime} runtime, and the inputs are for {current.runtime}",
+            where=str(path),
+            hint="Keep a lock for each runtime, and choose it with --lock.",
+        )
+    for message in _changed_settings(current, locked):
+        yield Failure("lock", path.name, message, hint=RELOCK, file=path)
+    offer = united(locked.inputs.values())
+    for subject in subjects:
+        file = subject.file or path
+        if missing := lacking(subject, offer, has_all_kernels=not locked.is_trimmed):
+            message = f"needs what {path.name} does not have"
+            yield Failure("lock", subject.name, message, tuple(missing), RELOCK, file)
+        elif locked.is_trimmed and (doubt := _doubt(subject.needs, locked, offer)):
+            yield Failure("unproven", subject.name, doubt, hint=_PROVE, file=file)
+
+
+def _changed_settings(current: Lock, locked: Lock) -> Iterator[str]:
+    if current.runtime_version != locked.runtime_version:
+        yield f"it is for version {locked.runtime_version}, not {current.runtime_version}"
+    if current.mode != locked.mode:
+        yield f"it is for {locked.mode} mode, not {current.mode}"
+    elif current.is_trimmed and not locked.is_trimmed:
+        # Left alone, the lock would vouch for graphs that the next build does not keep.
+        yield "it was written with no samples, so it stands for a safe runtime; now there are some"
+    for name, digest in sorted(current.custom_sources.items()):
+        if digest not in locked.custom_sources.values():
+            yield f"the custom source {name} is new or has changed"
+
+
+def _doubt(needs: Needs, locked: Lock, offer: Needs) -> str | None:
+    """Why having the same operators proves nothing here, in a runtime that was traced."""
+    entries = locked.inputs.values()
+    if needs.kind == LIST:
+        whole = united(each for each in entries if each.kind != TRACE and not each.samples)
+        if traced := sorted(needs.roots - whole.roots):
+            return f"the locked runtime keeps {first_few(traced)} only as far as they were traced"
+    if needs.kind != MODEL:
+        return None
+    same = [each for each in entries if each.fingerprint == needs.fingerprint]
+    if not same:
+        dtypes = sorted(needs.tensor_dtypes - offer.tensor_dtypes)
+        stores = f", and it stores {first_few(dtypes)} tensors" if dtypes else ""
+        return (
+            f"its graph is not one that the lock was traced with{stores}."
+            " The same operators can take other kernel paths"
+        )
+    # A model with no samples is kept whole, so any shape works.
+    new = sorted(needs.samples - united(same).samples)
+    if new and all(each.samples for each in same):
+        return f"the lock was not traced with {first_few(new)}"
+    return None
+
+
+def unused_note(current: Lock, locked: Lock) -> str | None:
+    unused = sorted(united(locked.inputs.values()).roots - united(current.inputs.values()).roots)
+    if not unused:
+        return None
+    return f"these inputs do not need {first_few(unused)}, which `selective lock` would drop"

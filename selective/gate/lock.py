@@ -1,0 +1,93 @@
+"""A lock: what each input needs of a runtime, as far as that is known without compiling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+LOCK_FILE = "selective.lock"
+MODEL, LIST, TRACE = "model", "list", "trace"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    kind: str
+    """`MODEL`, a `LIST` of operators, or a `TRACE` that was made elsewhere."""
+    fingerprint: str | None = None
+    """Of a model's code, shapes and dtypes."""
+    roots: frozenset[str] = frozenset()
+    inner_operators: frozenset[str] = frozenset()
+    """Those that loading a model calls, or that a trace lists."""
+    classes: frozenset[str] = frozenset()
+    features: frozenset[str] = frozenset()
+    parts: frozenset[str] = frozenset()
+    backends: frozenset[str] = frozenset()
+    tensor_dtypes: frozenset[str] = frozenset()
+    """Of the tensors that a model stores."""
+    samples: frozenset[str] = frozenset()
+    """The method, dtypes and shapes of each."""
+    kernels: frozenset[tuple[str, str]] = frozenset()
+    """Pairs of a kernel and a variant of it that is needed, such as a tag and a dtype."""
+
+
+NAME_SETS = (
+    *("roots", "inner_operators", "classes", "features"),
+    *("parts", "backends", "tensor_dtypes", "samples"),
+)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One input under check."""
+
+    name: str
+    needs: Needs
+    file: Path | None = None
+    users: Mapping[str, str] = field(default_factory=dict)
+    """Words on what needs each operator, such as `in forward`."""
+    guesses: frozenset[str] = frozenset()
+    """Parts and backends that a build keeps only because a list says nothing of its models."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock:
+    runtime: str
+    runtime_version: str
+    mode: str
+    inputs: Mapping[str, Needs]
+    custom_sources: Mapping[str, str] = field(default_factory=dict)
+    """A digest of each of the project's C++ files."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """The measured library of each target, which growth is counted from."""
+
+    @property
+    def is_trimmed(self) -> bool:
+        """Whether its runtime keeps only what was traced. With nothing to trace, it keeps all."""
+        entries = self.inputs.values()
+        return self.mode == "traced" and any(e.samples or e.kind == TRACE for e in entries)
+
+
+def united(entries: Iterable[Needs]) -> Needs:
+    listed = list(entries)
+    sets = {
+        name: frozenset().union(*(getattr(each, name) for each in listed))
+        for name in (*NAME_SETS, "kernels")
+    }
+    return Needs(kind=LIST, fingerprint=None, **sets)
+
+
+def lacking(subject: Subject, offer: Needs, *, has_all_kernels: bool) -> list[str]:
+    """A line for each thing that the subject needs and the offer lacks."""
+    needs = subject.needs
+    operators = needs.roots - offer.roots
+    operators |= needs.inner_operators - offer.roots - offer.inner_operators
+    lines = [f"operator {name} {subject.users.get(name, '')}".strip() for name in sorted(operators)]
+    lines += [f"class {name}" for name in sorted(needs.classes - offer.classes)]
+    parts, backends = needs.parts - subject.guesses, needs.backends - subject.guesses
+    lines += [f"optional part {name}" for name in sorted(parts - offer.parts)]
+    lines += [f"backend {name}" for name in sorted(backends - offer.backends)]
+    if not has_all_kernels:
+        lines += [f"build feature {name}" for name in sorted(needs.features - offer.features)]
+        lines += [f"{variant} in {tag}" for tag, variant in sorted(needs.kernels - offer.kernels)]
+    return lines
