@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from selective.catalog.facts import Catalog, Reach
 from selective.native.config import recipe
-from selective.native.shares import INTERPRETER, REGISTRIES, Share, component_of
+from selective.native.shares import Share, component_of
 from selective.resolve.resolution import Resolution
 
 
@@ -21,13 +21,17 @@ class Calibration(NamedTuple):
     core: float
     """Bytes of a library with no operator."""
     per_operator: float
-    """Bytes of registration, call stub and wrappers."""
+    """Bytes that a typical operator adds besides: its registration, and helpers in common."""
     per_kernel_byte: float
     """Linked bytes for each byte that the catalog counts."""
 
 
 # For x86-64 with clang. benchmarks/audit.py prints refitted values.
 CALIBRATION = Calibration(core=1_207_000, per_operator=13_300, per_kernel_byte=0.46)
+
+_CORE, _OVERHEAD = "interpreter and ATen core", "registries and common helpers"
+# `per_operator` is an average of what is mostly shared, so it is never one operator's own.
+_OTHERS = "other operators"
 
 
 def estimate_size(resolution: Resolution, catalog: Catalog) -> int:
@@ -38,9 +42,9 @@ def estimate_size(resolution: Resolution, catalog: Catalog) -> int:
 def estimate_shares(
     resolution: Resolution, catalog: Catalog, calibration: Calibration = CALIBRATION
 ) -> list[Share]:
-    shares = [Share(frozenset(), INTERPRETER, round(calibration.core))]
+    shares = [Share(frozenset(), _CORE, round(calibration.core))]
     shares += (
-        Share(frozenset({name}), REGISTRIES, round(calibration.per_operator))
+        Share(frozenset({name, _OTHERS}), _OVERHEAD, round(calibration.per_operator))
         for name in resolution.operators
         if name not in catalog.operators or catalog.operators[name].is_generated
     )

@@ -7,11 +7,9 @@ from functools import cache
 
 from selective.native.parts import part_of
 
-INTERPRETER = "interpreter and loader"
-REGISTRIES = "registries and call stubs"
 # By the start of a file's name. The first match counts.
 _COMPONENTS = (
-    ("registries/", REGISTRIES),
+    ("registries/", "registries and call stubs"),
     ("selective/", "C API"),
     ("custom/", "custom operators"),
     ("aten/src/ATen/native/quantized/cpu/qnnpack/", "QNNPACK"),
@@ -20,7 +18,7 @@ _COMPONENTS = (
     (("generated/aten/src/ATen/native/", "generated/aten/src/ATen/Register"), "ATen kernels"),
     (("aten/", "generated/aten/"), "ATen core"),
     ("c10/", "c10"),
-    (("torch/", "caffe2/", "third_party/miniz"), INTERPRETER),
+    (("torch/", "caffe2/", "third_party/miniz"), "interpreter and loader"),
     ("third_party/eigen/", "BLAS"),
 )
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from dataclasses import replace
 from pathlib import Path
 
 from selective.catalog.facts import Catalog
@@ -31,8 +32,19 @@ def record_sizes(
     """`folder` holds the linked library and its link map. `needs` has each input's own share."""
     library = (folder / LIBRARY).read_bytes()
     shares = _measure(library, folder / LINK_MAP, compiled, catalog)
-    measurement = Measurement(hashlib.sha256(library).hexdigest(), shares, needs)
+    own = {name: _with_own_parts(need, needs.keys() - {name}) for name, need in needs.items()}
+    measurement = Measurement(hashlib.sha256(library).hexdigest(), shares, own)
     write_if_changed(folder / SIZES_NAME, render_sizes(measurement))
+
+
+def _with_own_parts(need: Resolution, other_inputs: Set[str]) -> Resolution:
+    """A trace comes with every part of the library that it ran on, other inputs' too."""
+    parts = {
+        name: reason
+        for name, reason in need.parts.items()
+        if reason.kind != "needed" or reason.source not in other_inputs
+    }
+    return replace(need, parts=parts)
 
 
 def _measure(library: bytes, link_map: Path, compiled: Compiled, catalog: Catalog) -> list[Share]:

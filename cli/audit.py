@@ -1,0 +1,87 @@
+"""`selective audit`, and the options and output that `why` and `diff` share with it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from selective.audit.load import audit
+from selective.audit.render import REPORT_FORMATS, TOP_ROWS, render_report
+from selective.audit.report import Report
+from selective.core.errors import VerificationError
+from selective.core.project import MODES
+from selective.emit.files import write_if_changed
+
+from . import options
+from .output import note
+
+Command = Callable[..., None]
+
+
+def selection_options(function: Command) -> Command:
+    mode = click.option(
+        "--mode",
+        type=click.Choice(MODES),
+        help="safe gives traced operator files their static closure too, as models always get.",
+    )
+    return mode(options.source(options.op_deps(function)))
+
+
+def output_options(formats: tuple[str, ...]) -> Callable[[Command], Command]:
+    kind = click.option("--format", type=click.Choice(formats), default="table", show_default=True)
+    output = click.option(
+        "-o", "--output", metavar="FILE", default="-", help="Write here, not to stdout."
+    )
+    top = click.option(
+        "--top",
+        type=click.IntRange(min=0),
+        default=TOP_ROWS,
+        metavar="N",
+        help=f"Rows in each table, for table and markdown: {TOP_ROWS} by default, or 0 for all.",
+    )
+    return lambda function: kind(output(top(function)))
+
+
+def load(arguments: tuple[str, ...], **chosen: Any) -> Report:
+    report = audit(arguments, **chosen)
+    for text in report.reading_notes:
+        note(text)
+    return report
+
+
+def show(render: Callable[..., str], output: str) -> None:
+    if output != "-":
+        write_if_changed(Path(output), render())
+    elif sys.stdout.isatty():
+        colour = not os.environ.get("NO_COLOR")
+        click.echo(render(width=shutil.get_terminal_size().columns, colour=colour), nl=False)
+    else:
+        click.echo(render().encode(), nl=False)
+
+
+@click.command("audit")
+@click.argument("arguments", metavar="[INPUT... | DIR [MODEL]...]", nargs=-1)
+@output_options(REPORT_FORMATS)
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@selection_options
+def command(
+    arguments: tuple[str, ...], format: str, output: str, top: int, strict: bool, **chosen: Any
+) -> None:
+    """Show what is selected, why, and at what cost.
+
+    Sizes are measured for a build folder, and estimated for models and operator files. Exits 1,
+    after writing the report, if a finding is an error.
+    """
+    report = load(arguments, **chosen)
+    show(partial(render_report, report, format, top=top or None), output)
+    if report.fails(strict=strict):
+        first, *others = report.findings
+        more = f", and {len(others)} more in the report" if others else ""
+        raise VerificationError(f"the audit failed: {first.where}: {first.message}{more}")

@@ -1,0 +1,27 @@
+"""`selective why`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from selective.audit.render.as_chains import chains_text
+from selective.audit.why import explain, why_not
+
+from .audit import load, selection_options
+
+
+@click.command("why")
+@click.argument("name")
+@click.argument("arguments", metavar="[INPUT... | DIR [MODEL]...]", nargs=-1)
+@selection_options
+def command(name: str, arguments: tuple[str, ...], **chosen: Any) -> None:
+    """Print the shortest chain from a model to an operator, tag, class, feature or part.
+
+    NAME may be a glob, and TAG[DTYPE] asks for one dtype. A build's own models, given after its
+    folder, add the method and the source line.
+    """
+    report = load(arguments, **chosen)
+    entries = explain(report, name)
+    click.echo(chains_text(entries, report) if entries else why_not(report, name))

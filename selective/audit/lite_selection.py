@@ -1,0 +1,43 @@
+"""A selection for the lite interpreter, with what is known of each input's part in it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from selective.catalog.facts import Catalog
+from selective.core.model import Model
+from selective.native.config import recipe
+from selective.native.parts import traced_parts, with_parts_of_parts
+from selective.resolve.closure import ExtraEdges, close, files_needed
+from selective.resolve.resolution import Reason, Resolution
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiteSelection:
+    catalog: Catalog
+    resolution: Resolution
+    needs: Mapping[str, Resolution]
+    """All that each input needs. It may name more than `resolution` holds."""
+    methods: Mapping[str, Mapping[str, Collection[str]]]
+    """The roots of each method of each model, by qualified name, where they are known."""
+    models: Mapping[str, Model]
+    """Those whose files are at hand, to read source lines from."""
+    edges: ExtraEdges = field(default_factory=dict)
+
+
+def methods_of(model: Model) -> dict[str, tuple[str, ...]]:
+    return {method.qualified_name: method.operators for method in model.methods}
+
+
+def static_closure(start: Resolution, catalog: Catalog, edges: ExtraEdges) -> Resolution:
+    """What a safe build of `start` holds, as far as the catalog can tell."""
+    closure = replace(close(start, catalog, edges), keeps_all_dtypes=True)
+    closure |= traced_parts(files_needed(closure, catalog), Reason("closure"))
+    return with_known_parts(closure)
+
+
+def with_known_parts(resolution: Resolution) -> Resolution:
+    """With the parts that its parts need. Another release's build may name others."""
+    known = {name: reason for name, reason in resolution.parts.items() if name in recipe().parts}
+    return resolution | with_parts_of_parts(Resolution(parts=known))

@@ -1,0 +1,64 @@
+"""A report as one table, for a spreadsheet. The `kind` column says what a row is."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterator
+
+from selective.audit.render.outline import printable
+from selective.audit.report import Report
+
+COLUMNS = (
+    *("kind", "name", "variants", "role", "needed_by", "exclusive", "with_callees", "shared"),
+    *("bytes_are", "reason", "chain", "location", "fix"),
+)
+
+
+def report_csv(report: Report) -> str:
+    stream = io.StringIO()
+    writer = csv.DictWriter(stream, COLUMNS, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({key: _cell(value) for key, value in row.items()} for row in _rows(report))
+    return stream.getvalue()
+
+
+def _cell(value: object) -> object:
+    text = "; ".join(value) if isinstance(value, tuple) else value
+    if not isinstance(text, str):
+        return text
+    # A spreadsheet would take these for the start of a formula.
+    return printable(f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text)
+
+
+def _rows(report: Report) -> Iterator[dict[str, object]]:
+    sizes = report.sizes
+    basis = {"bytes_are": "measured" if sizes and sizes.rows_are_measured else "estimated"}
+    for entry in report.entries:
+        yield {
+            "kind": entry.kind,
+            "name": entry.name,
+            "variants": entry.variants,
+            "role": ("root" if entry.is_root else "inner") if entry.kind == "operator" else "",
+            "needed_by": entry.needed_by,
+            "reason": entry.reason,
+            "chain": entry.chain_text,
+            "location": str(entry.location or ""),
+            **(vars(entry.cost) | basis if entry.cost else {}),
+        }
+    for view, rows in sizes.views.items() if sizes else ():
+        for row in rows:
+            sizes_of_row = {"exclusive": row.size, "shared": row.shared}
+            yield {"kind": f"bytes by {view}", "name": row.name, **sizes_of_row, **basis}
+    for each in report.all_overloads:
+        names = {"name": each.name, "variants": each.operators}
+        yield {"kind": "all overloads", **names, "needed_by": each.input}
+    for source in report.inputs:
+        for sample in source.samples:
+            names = {"name": sample.name, "variants": sample.shapes, "role": sample.method}
+            yield {"kind": "sample", **names, "needed_by": source.name}
+        for name in source.unreached_roots or ():
+            yield {"kind": "unreached root", "name": name, "needed_by": source.name}
+    for finding in report.findings:
+        texts = {"reason": finding.message, "location": finding.where, "fix": finding.fix}
+        yield {"kind": finding.severity, "name": finding.code, **texts}

@@ -1,0 +1,202 @@
+"""What the terminal and Markdown both show: a heading, findings, and tables of the top rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from selective.audit.diff import Difference, Growth
+from selective.audit.report import (
+    CLASS,
+    FEATURE,
+    OPERATOR,
+    PART,
+    TAG,
+    Entry,
+    Finding,
+    Report,
+    SizeRow,
+    Sizes,
+)
+from selective.core.errors import first_few
+
+Row = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Row
+    """A name that starts with `>` is that of a column of numbers."""
+    rows: Sequence[Row]
+    footer: Sequence[Row] = ()
+    """The remainder and the totals. These rows may be short."""
+
+
+@dataclass(frozen=True)
+class Outline:
+    heading: str
+    paragraphs: Sequence[str]
+    findings: Sequence[Finding]
+    tables: Sequence[Table]
+
+
+def printable(text: str) -> str:
+    """A name may hold line breaks, or codes that a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def outline_report(report: Report, top: int | None) -> Outline:
+    tables = [_operators(report, top)]
+    if sizes := report.sizes:
+        tables += [
+            _view(sizes, "model", ("model", ">exclusive", ">shared"), top),
+            _view(sizes, "component", ("component", ">bytes", ">of which shared"), top),
+        ]
+    others = report.of_kind(CLASS, FEATURE, PART)
+    wildcards = [(e.name, e.input, ", ".join(e.operators)) for e in report.all_overloads]
+    tables += [
+        _cut(
+            "Kernel tags",
+            ("tag and dtypes", "needed by", "reason"),
+            [(entry.label, *_why(entry)) for entry in report.of_kind(TAG)],
+            top,
+        ),
+        _cut(
+            "Classes, features and optional parts",
+            ("name", "kind", ">exclusive", "needed by", "reason"),
+            [(each.name, each.kind, _exclusive(each), *_why(each)) for each in others],
+            top,
+        ),
+        _cut("All-overloads entries", ("name", "in", "stands for"), wildcards, top),
+        _cut(
+            "Tracing", ("model", "shapes tried", "roots that never ran"), _traced(report, top), top
+        ),
+    ]
+    paragraphs = [*([report.sizes.basis] if report.sizes else []), *report.notes]
+    return Outline(report.summary, paragraphs, report.findings, [t for t in tables if t.rows])
+
+
+def _why(entry: Entry) -> Row:
+    reason = f"{entry.reason}, at {entry.location}" if entry.location else entry.reason
+    return first_few(entry.needed_by, 3), reason
+
+
+def _exclusive(entry: Entry) -> str:
+    return f"{entry.cost.exclusive:,}" if entry.cost else ""
+
+
+def _cut(title: str, columns: Row, rows: Sequence[Row], top: int | None) -> Table:
+    rest = len(rows) - len(rows[:top])
+    return Table(title, columns, rows[:top], [(f"{rest} more",)] if rest else [])
+
+
+def _titled(title: str, *sizes: Sizes | None) -> str:
+    return title if all(not s or s.rows_are_measured for s in sizes) else f"{title} (estimate)"
+
+
+def _split(sizes: Sizes, view: str, top: int | None) -> tuple[list[SizeRow], list[Row]]:
+    """The top rows, and a footer with which they add up."""
+    named = [row for row in sizes.views[view] if row.shared is not None]
+    rest = named[len(named[:top]) :]
+    footer = [(f"{len(rest)} more", sum(row.size for row in rest))] if rest else []
+    footer += [(row.name, row.size) for row in sizes.views[view] if row.shared is None]
+    return named[:top], [(name, f"{size:,}") for name, size in (*footer, ("total", sizes.total))]
+
+
+def _view(sizes: Sizes, view: str, columns: Row, top: int | None) -> Table:
+    shown, footer = _split(sizes, view, top)
+    rows = [(row.name, f"{row.size:,}", f"{row.shared:,}") for row in shown]
+    return Table(_titled(f"Bytes by {view}", sizes), columns, rows, footer)
+
+
+def _operators(report: Report, top: int | None) -> Table:
+    if not report.sizes:
+        operators = sorted(report.of_kind(OPERATOR), key=lambda entry: not entry.is_root)
+        listed = [(entry.label, *_why(entry)) for entry in operators]
+        return _cut("Operators", ("operator", "needed by", "reason"), listed, top)
+    entries = {entry.name: entry for entry in report.of_kind(OPERATOR, CLASS)}
+    shown, footer = _split(report.sizes, "operator", top)
+    rows = [
+        (
+            entry.name,
+            *(f"{n:,}" for n in (cost.exclusive, cost.with_callees, cost.shared)),
+            *_why(entry),
+        )
+        for entry in (entries[row.name] for row in shown)
+        if (cost := entry.cost)
+    ]
+    columns = ("operator", ">exclusive", ">with callees", ">shared", "needed by", "reason")
+    return Table(_titled("Bytes by operator", report.sizes), columns, rows, footer)
+
+
+def _traced(report: Report, top: int | None) -> list[Row]:
+    return [
+        (
+            each.name,
+            first_few(tried, top or len(tried)) or "none",
+            first_few(each.unreached_roots, top or len(each.unreached_roots)) or "none",
+        )
+        for each in report.inputs
+        if each.unreached_roots is not None
+        for tried in [sorted({f"{s.method}({', '.join(s.shapes)})" for s in each.samples})]
+    ]
+
+
+def outline_difference(difference: Difference, top: int | None) -> Outline:
+    added, removed, total = difference.added, difference.removed, difference.total
+    counts = [sum(entry.kind == OPERATOR for entry in side) for side in (added, removed)]
+    heading = "no entry added or removed"
+    if added or removed:
+        dtypes = [sum(len(entry.variants) for entry in side) for side in (added, removed)]
+        heading = "operators +{} -{}, dtypes +{} -{}".format(*counts, *dtypes)
+    if total:
+        heading += f"; {total.change:+,} bytes" + ("" if difference.is_measured else " (estimate)")
+    sizes = (difference.old.sizes, difference.new.sizes)
+    tables = [
+        *_changes("added", added, difference.new, top),
+        *_changes("removed", removed, difference.old, top),
+        *(
+            _growth(_titled(f"Bytes by {view}", *sizes), view, rows, total, top)
+            for view, rows in difference.growth.items()
+            if total
+        ),
+    ]
+    summaries = [f"Old: {difference.old.summary}", f"New: {difference.new.summary}"]
+    return Outline(
+        heading,
+        [*summaries, *difference.notes],
+        difference.new_findings,
+        [table for table in tables if table.rows],
+    )
+
+
+def _changes(
+    verb: str, entries: Sequence[Entry], report: Report, top: int | None
+) -> Iterator[Table]:
+    def importance(entry: Entry) -> tuple[bool, int]:
+        return not entry.is_root, -(entry.cost.exclusive if entry.cost else 0)
+
+    ranked = sorted(entries, key=importance)
+    size = ">exclusive" if report.sizes and report.sizes.rows_are_measured else ">estimate"
+    operators = [(e.label, _exclusive(e), *_why(e)) for e in ranked if e.kind == OPERATOR]
+    yield _cut(f"Operators {verb}", ("operator", size, "needed by", "reason"), operators, top)
+    tags = [(entry.label, *_why(entry)) for entry in ranked if entry.kind == TAG]
+    yield _cut(f"Dtypes {verb}", ("tag and dtypes", "needed by", "reason"), tags, top)
+    others = [
+        (e.name, e.kind, _exclusive(e), *_why(e)) for e in ranked if e.kind not in (OPERATOR, TAG)
+    ]
+    columns = ("name", "kind", size, "needed by", "reason")
+    yield _cut(f"Classes, features and parts {verb}", columns, others, top)
+
+
+def _growth(title: str, view: str, rows: Sequence[Growth], total: Growth, top: int | None) -> Table:
+    def row(each: Growth) -> Row:
+        return each.name, f"{each.change:+,}", f"{each.old:,}", f"{each.new:,}"
+
+    rest = rows[len(rows[:top]) :]
+    footer = [(f"{len(rest)} more", f"{sum(each.change for each in rest):+,}")] if rest else []
+    columns = (view, ">change", ">old", ">new")
+    return Table(title, columns, list(map(row, rows[:top])), [*footer, row(total)])

@@ -1,0 +1,53 @@
+"""Finding the entries of a report that a name or a glob stands for."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+
+from selective.audit.report import OPERATOR, Entry, Report
+from selective.core.errors import did_you_mean
+
+_WITH_VARIANT = re.compile(r"(.+?)\s*\[([\w*?]{2,})\]")
+
+
+def explain(report: Report, pattern: str) -> list[Entry]:
+    """The matching entries, those with the shortest chains first.
+
+    An operator's namespace and overload may be left out. `TAG[DTYPE]` asks for one dtype.
+    """
+    pattern = pattern.strip()
+    found = [entry for entry in report.entries if _matches(entry, pattern)]
+    if not found and (match := _WITH_VARIANT.fullmatch(pattern)):
+        named = (entry for entry in report.entries if _matches(entry, match[1]))
+        found = [entry for entry in (_narrowed(each, match[2]) for each in named) if entry.variants]
+    return sorted(found, key=lambda entry: len(entry.chain))
+
+
+def why_not(report: Report, pattern: str) -> str:
+    """What to say when `explain` finds nothing."""
+    text = f"nothing keeps {pattern} in this selection ({report.mode} mode)"
+    for finding in report.findings:
+        if pattern in finding.message.replace(": ", " ").split():
+            return f"{text}: {finding.where}: {finding.message}. {finding.fix}"
+    if (match := _WITH_VARIANT.fullmatch(pattern)) and (kept := explain(report, match[1])):
+        return f"{text}. It has {'; '.join(entry.label for entry in kept)}."
+    family = [entry.name for entry in explain(report, pattern.partition(".")[0])]
+    names = {entry.name for entry in report.entries}
+    if "::" not in pattern:
+        names = {name.rpartition("::")[2] for name in names}
+    guess = did_you_mean(pattern[:200], family or names)
+    return f"{text}. {guess}" if guess else text
+
+
+def _matches(entry: Entry, pattern: str) -> bool:
+    names = [entry.name]
+    if entry.kind == OPERATOR:
+        names.append(entry.name.partition(".")[0])
+        names += [name.partition("::")[2] for name in names]
+    return pattern in names or any(fnmatchcase(name, pattern) for name in names)
+
+
+def _narrowed(entry: Entry, pattern: str) -> Entry:
+    variants = tuple(each for each in entry.variants if fnmatchcase(each.lower(), pattern.lower()))
+    return entry.with_only(variants)
