@@ -8,6 +8,7 @@ import click
 
 from selective.header_files import write_header_files
 
+from . import runtime_options
 from .output import note
 
 
@@ -41,14 +42,21 @@ from .output import note
     is_flag=True,
     help="With --model-file-list-path, accept operators that set include_all_overloads.",
 )
+@runtime_options.runtime
+@runtime_options.kernels
 def command(
     arguments: tuple[str, ...],
     folder: Path,
     yaml_files: tuple[str, ...],
     model_lists: tuple[str, ...],
     allow_all_overloads: bool,
+    runtime: str | None,
+    kernels: tuple[str, ...],
 ) -> None:
-    """Write DIR/selected_mobile_ops.h. Needs no sources, compiler or network."""
+    """Write DIR/selected_mobile_ops.h. Needs no sources, compiler or network.
+
+    For ExecuTorch, write its headers of dtypes, prim operators and registry capacity instead.
+    """
     notes = write_header_files(
         [*arguments, *yaml_files, *model_lists],
         folder,
@@ -56,6 +64,8 @@ def command(
         expand_bare_names=not yaml_files and not model_lists,
         allow_all_overloads=allow_all_overloads or not model_lists,
         with_yaml=bool(model_lists),
+        runtime=runtime,
+        kernels=kernels,
     )
     for text in notes:
         note(text)

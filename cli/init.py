@@ -8,6 +8,7 @@ import click
 
 from selective.core.errors import InputError
 from selective.core.project import PROJECT_FILE
+from selective.core.runtimes import EXECUTORCH
 from selective.emit.files import write_if_changed
 from selective.emit.project_yaml import render_project
 from selective.read import read_inputs
@@ -22,15 +23,17 @@ from .output import note
 def command(paths: tuple[Path, ...], force: bool) -> None:
     """Write selective.yaml in the current folder.
 
-    It lists the given models, operator files and folders, or else the .ptl models found here.
+    It lists the given models, operator files and folders, or else the models found here.
     """
     project = Path(PROJECT_FILE)
     if project.exists() and not force:
         raise InputError("already exists", where=PROJECT_FILE, hint="Edit it, or pass --force.")
     models = list(paths) or models_in_folder(Path())
-    if models and read_inputs(models).project:
+    inputs = read_inputs(models) if models else None
+    if inputs and inputs.project:
         hint = "Name the models and operator files themselves."
         raise InputError("a project cannot list a project file", hint=hint)
     write_if_changed(project, render_project(models, Path()))
-    next_step = "run `selective build -o out`" if models else "list your models in it"
+    verb = "gen" if inputs and inputs.runtime == EXECUTORCH else "build"
+    next_step = f"run `selective {verb} -o out`" if models else "list your models in it"
     note(f"wrote {PROJECT_FILE}: now {next_step}")

@@ -22,9 +22,15 @@ def write_header_files(
     expand_bare_names: bool = True,
     allow_all_overloads: bool = True,
     with_yaml: bool = False,
+    runtime: str | None = None,
+    kernels: Sequence[str | Path] = (),
 ) -> list[str]:
     """Write the header, and perhaps `selected_operators.yaml`. Returns notes for the user."""
-    selection, notes = read_selection(arguments)
+    selection, notes, executorch_inputs = read_selection(arguments, runtime, kernels)
+    if executorch_inputs:
+        from selective.executorch.generate import generate_headers
+
+        return [*notes, *generate_headers(executorch_inputs, folder).notes]
     exact = selection
     if not allow_all_overloads:
         _refuse_all_overloads(selection)

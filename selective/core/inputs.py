@@ -7,7 +7,9 @@ from pathlib import Path
 
 from selective.core.builder import SelectiveBuilder
 from selective.core.model import Model
+from selective.core.program import Program
 from selective.core.project import Project
+from selective.core.runtimes import LITE
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Source:
     """An operator file that lists inner operators and kernel dtypes, and so needs no closure."""
     model: Model | None = None
     samples: tuple[Sample, ...] = ()
+    program: Program | None = None
+    """Set in place of `model` for a `.pte` file."""
 
 
 @dataclass(frozen=True)
@@ -42,3 +46,7 @@ class Inputs:
     """What the user should be told, such as which input forced all dtypes."""
     file_notes: tuple[str, ...] = ()
     """Those of the notes that are about one file or folder, and not about their union."""
+    runtime: str = LITE
+    """`lite` or `executorch`."""
+    kernels: tuple[str | Path, ...] = ()
+    """ExecuTorch's kernel libraries on offer, as names or YAML files. Empty means its defaults."""

@@ -12,16 +12,24 @@ from selective.read.models import is_model_file
 from selective.read.operator_file import OPERATOR_FILE_KEYS
 from selective.read.text import content_lines, decode, missing_file_hint, read_text, reading
 
-_MODEL_SUFFIXES = (".ptl", ".ff")
+_MODEL_SUFFIXES = (".ptl", ".ff", ".pte", ".bpte")
 _DATA_SUFFIXES = (".yaml", ".yml", ".json")
 _PROSE_SUFFIXES = (".md", ".rst")
 # Our own outputs, which would feed an old selection back in, and virtual environments.
-_FOREIGN_FOLDER_MARKS = {"selected_mobile_ops.h", "manifest.json", "pyvenv.cfg"}
+_FOREIGN_FOLDER_MARKS = {
+    "selected_mobile_ops.h",
+    "selected_op_variants.h",
+    "manifest.json",
+    "pyvenv.cfg",
+}
+# Samples, and the weights that ExecuTorch can keep beside a program.
+_COMPANION_SUFFIXES = (".npz", ".ptd")
 
 _KEYS = "|".join(key for key in OPERATOR_FILE_KEYS if key not in ("model", "debug_info"))
 _SIGN = rf"\b(?:{OPERATOR_NAME}|(?:{_KEYS})[\"']?\s*:)"
 _ANYWHERE = re.compile(_SIGN)
 _AT_START = re.compile(rf"""(?:[-\s\[({{"']*|set\(\w+[\s"]*|[\w:]+="?){_SIGN}|---|set\(\w+$""")
+_KERNEL_ENTRY = re.compile(r"^ ?- +(?:op: *[\w.]+\s*$|func: *[\w.]+\()", re.MULTILINE)
 _PROJECT_KEY = re.compile(r"""^[\s{]{0,8}["']?(version|models)["']?:""", re.MULTILINE)
 
 
@@ -40,13 +48,13 @@ def files_in_folder(folder: Path) -> tuple[list[Path], list[Path]]:
             for path in (Path(parent, name) for name in files if not name.startswith(".")):
                 if _is_meant_as_input(path):
                     found.append(path)
-                elif path.suffix != ".npz":
+                elif path.suffix not in _COMPANION_SUFFIXES:
                     skipped.append(path)
     return sorted(found), sorted(skipped)
 
 
 def models_in_folder(folder: Path) -> list[Path]:
-    """The files that are named as lite-interpreter models, at any depth."""
+    """The files that are named as models, at any depth."""
     return [path for path in files_in_folder(folder)[0] if path.suffix.lower() in _MODEL_SUFFIXES]
 
 
@@ -87,7 +95,7 @@ def _is_meant_as_input(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in _MODEL_SUFFIXES or (suffix in _DATA_SUFFIXES and not path.exists()):
         return True
-    if suffix in _PROSE_SUFFIXES or not path.is_file():
+    if suffix in (*_PROSE_SUFFIXES, ".ptd") or not path.is_file():
         return False
     if is_model_file(path):
         return True
@@ -96,7 +104,7 @@ def _is_meant_as_input(path: Path) -> bool:
     _, first = next(content_lines(head), (1, ""))
     if suffix in _DATA_SUFFIXES:
         is_project = len(set(_PROJECT_KEY.findall(head))) == 2
-        return not first or is_project or bool(_ANYWHERE.search(head))
+        return not first or is_project or any(s.search(head) for s in (_ANYWHERE, _KERNEL_ENTRY))
     return bool(_AT_START.match(first) and _ANYWHERE.search(head))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from selective.core.values import BadValueError, Pairs, text_at
+from selective.core.values import BadValueError, Items, Pairs, text_at
 from selective.read.plain_list import parse_dashed_list, parse_plain_list
 from selective.read.text import content_lines
 
@@ -42,6 +42,11 @@ def parse_text(text: str) -> list[object]:
 
 def _is_blank(document: object) -> bool:
     return isinstance(document, Pairs) and not document
+
+
+def is_kernel_yaml(document: object) -> bool:
+    """Whether it lists ExecuTorch's `op:` and `func:` entries."""
+    return isinstance(document, Items) and any(keys_of(item) & {"op", "func"} for item in document)
 
 
 def keys_of(document: object) -> set[str]:

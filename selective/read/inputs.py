@@ -12,26 +12,48 @@ from typing import TYPE_CHECKING
 
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError, did_you_mean, first_few
+from selective.core.runtimes import EXECUTORCH, LITE, RUNTIMES
 from selective.read import models
-from selective.read.documents import OtherFormatError, keys_of, parse_text
-from selective.read.operator_file import parse_operator_file
+from selective.read.documents import OtherFormatError, is_kernel_yaml, keys_of, parse_text
+from selective.read.operator_file import ALL_DTYPES_ASSUMED, OperatorFile, parse_operator_file
 from selective.read.text import read_text, reading
 from selective.read.tracer_layout import take_operators
 
 if TYPE_CHECKING:
     from selective.core.inputs import Inputs
     from selective.core.model import Model
+    from selective.core.program import Program
     from selective.core.project import Project, ProjectModel
 
 
-def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
+def read_inputs(
+    arguments: Sequence[str | Path],
+    *,
+    runtime: str | None = None,
+    kernels: Sequence[str | Path] = (),
+) -> Inputs:
     """Read and merge models, operator files, folders, `@list-file`s and one project file.
 
-    With no arguments, reads `selective.yaml` in the current folder. Raises `InputError`.
+    With no arguments, reads `selective.yaml` in the current folder. The runtime is chosen from the
+    inputs, unless `runtime` or `kernels` say. Raises `InputError`.
     """
+    return _as_inputs(_Reader(arguments, runtime, kernels))
+
+
+def read_selection(
+    arguments: Sequence[str | Path], runtime: str | None = None, kernels: Sequence[str | Path] = ()
+) -> tuple[SelectiveBuilder, list[str], Inputs | None]:
+    """For a header: the merged selection, the notes, and the inputs only if ExecuTorch's.
+
+    Kernel keys alone do not choose ExecuTorch here, since PyTorch's header scripts take such files.
+    """
+    reader = _Reader(arguments, runtime, kernels, trust_kernel_keys=False)
+    return reader.merged, reader.notes, _as_inputs(reader) if reader.runtime != LITE else None
+
+
+def _as_inputs(reader: _Reader) -> Inputs:
     from selective.core.inputs import Inputs, Sample, Source
 
-    reader = _Reader(arguments)
     sources = tuple(
         Source(
             name,
@@ -39,28 +61,36 @@ def read_inputs(arguments: Sequence[str | Path]) -> Inputs:
             is_traced=real in reader.traced,
             model=reader.models.get(real),
             samples=tuple(Sample(*sample) for sample in reader.samples.get(real, ())),
+            program=reader.programs.get(real),
         )
         for real, name in sorted(reader.names.items(), key=lambda item: item[1])
     )
-    return Inputs(sources, reader.merged, reader.project, tuple(reader.notes), reader.file_notes)
-
-
-def read_selection(arguments: Sequence[str | Path]) -> tuple[SelectiveBuilder, list[str]]:
-    """Only the merged selection and the notes of `read_inputs`."""
-    reader = _Reader(arguments)
-    return reader.merged, reader.notes
+    notes = tuple(reader.notes), reader.file_notes
+    return Inputs(sources, reader.merged, reader.project, *notes, reader.runtime, reader.kernels)
 
 
 class _Reader:
     """Its tables are keyed by real path, so that a file counts once however it is named."""
 
-    def __init__(self, arguments: Sequence[str | Path]) -> None:
-        if isinstance(arguments, str):
+    def __init__(
+        self,
+        arguments: Sequence[str | Path],
+        runtime: str | None,
+        kernels: Sequence[str | Path],
+        *,
+        trust_kernel_keys: bool = True,
+    ) -> None:
+        if isinstance(arguments, str) or isinstance(kernels, str):
             raise TypeError("expected a list of paths, not one string")
+        if runtime not in (None, *RUNTIMES):
+            raise InputError(f"unknown runtime {runtime!r}", hint=f"Use {' or '.join(RUNTIMES)}.")
+        self._needs: dict[str, Path] = {}
+        self._files: dict[Path, OperatorFile] = {}
         self._given_as: dict[Path, Path] = {}
         self.selections: dict[Path, SelectiveBuilder] = {}
         self.traced: set[Path] = set()
         self.models: dict[Path, Model] = {}
+        self.programs: dict[Path, Program] = {}
         self.samples: dict[Path, list[tuple[Path, str]]] = {}
         self.project: Project | None = None
         self.notes: list[str] = []
@@ -71,11 +101,15 @@ class _Reader:
         if not self.selections:
             # Only a project can get here: it lists nothing, or nothing but itself.
             where = str(self.project and self.project.path)
-            hint = "List your .ptl files under `models`."
+            hint = "List your .ptl or .pte files under `models`."
             raise InputError("names no models and no operators", where=where, hint=hint)
 
+        self.kernels = tuple(kernels or (self.project.kernels if self.project else ()))
+        self.runtime = self._choose_runtime(runtime, trust_kernel_keys)
+        if self.runtime == EXECUTORCH:
+            self._read_files_for_executorch(was_asked=bool(runtime or self.project))
         self.file_notes = tuple(self.notes)
-        self.names = _unique_names({real: self._given_as[real] for real in self.selections})
+        self.names = unique_names({real: self._given_as[real] for real in self.selections})
         for real, name in self.names.items():
             self.selections[real] = self.selections[real].with_origin(name)
         self.merged = SelectiveBuilder().merge(*self.selections.values())
@@ -88,6 +122,38 @@ class _Reader:
                 f"{first_few(sorted(forcing))}, although other inputs list theirs"
             )
 
+    def _choose_runtime(self, asked: str | None, trust_kernel_keys: bool) -> str:
+        asker = "--runtime"
+        if not asked and self.project and self.project.runtime:
+            asked, asker = self.project.runtime, f"`runtime` in {self.project.path}"
+        if not asked and self.kernels:
+            asked, asker = EXECUTORCH, "--kernels"
+        if EXECUTORCH in (asked, *self._needs):
+            from selective.read.runtime_choice import required_runtime
+
+            asked = required_runtime(self._needs, asked, asker)
+        if asked == LITE and self.kernels:
+            hint = "Leave them out. The lite interpreter's kernels are PyTorch's own."
+            raise InputError(
+                f"kernel libraries are for ExecuTorch, but {asker} says lite", hint=hint
+            )
+        selections = self.selections.values()
+        has_keys = trust_kernel_keys and any(each.et_kernel_metadata for each in selections)
+        is_lite = self._needs or any(each.kernel_metadata for each in selections)
+        return asked or (EXECUTORCH if has_keys and not is_lite else LITE)
+
+    def _read_files_for_executorch(self, *, was_asked: bool) -> None:
+        from selective.read.runtime_choice import for_executorch
+
+        for real in sorted(self.selections.keys() - self.programs.keys()):
+            written = self._files[real].written if real in self._files else [self.selections[real]]
+            stands_alone = len(self.selections) == 1 and not (was_asked or self._needs)
+            self.selections[real] = for_executorch(
+                written, where=str(self._given_as[real]), add_keys=not stands_alone
+            )
+        self.traced.clear()
+        self.notes = [note for note in self.notes if not note.endswith(ALL_DTYPES_ASSUMED)]
+
     def _add(self, path: Path) -> None:
         with reading(path):
             path.stat()
@@ -98,10 +164,12 @@ class _Reader:
             try:
                 if path.is_dir():
                     self._add_folder(path)
-                elif models.is_model_file(path):
-                    self._add_model(path, real)
-                else:
+                elif not models.is_model_file(path):
                     self._add_text(path, real)
+                elif models.is_program_file(path):
+                    self._add_program(path, real)
+                else:
+                    self._add_model(path, real)
             except OtherFormatError:
                 # A folder skips such a file, but naming it as well must still be an error.
                 del self._given_as[real]
@@ -118,17 +186,26 @@ class _Reader:
             except OtherFormatError:
                 others.append(path)
         if len(found) == len(others):
-            hint = "Put .ptl models or operator files in it, or name another folder."
+            hint = "Put models or operator files in it, or name another folder."
             raise InputError("holds no model and no operator file", where=str(folder), hint=hint)
         if names := [str(path.relative_to(folder)) for path in others + skipped]:
             self.notes.append(f"{folder}: skipped {first_few(names)}")
 
     def _add_model(self, path: Path, real: Path) -> None:
         model = self.models[real] = models.read_model(path)
+        self._needs.setdefault(LITE, path)
         self.selections[real] = models.model_selection(model)
         self.notes += (f"{path}: {note}" for note in models.model_notes(model))
         beside = path.with_name(path.name.replace(".ptl.ff", ".ptl")).with_suffix(".npz")
         self.samples[real] = [(beside, "forward")] if beside != path and beside.is_file() else []
+
+    def _add_program(self, path: Path, real: Path) -> None:
+        from selective.read.pte import program_notes, program_selection, read_program
+
+        program = self.programs[real] = read_program(path)
+        self._needs.setdefault(EXECUTORCH, path)
+        self.selections[real] = program_selection(program)
+        self.notes += (f"{path}: {note}" for note in program_notes(program))
 
     def _add_text(self, path: Path, real: Path) -> None:
         text = read_text(path)
@@ -140,7 +217,9 @@ class _Reader:
             if any(map(is_project, documents)):
                 self._add_project(parse_project(parse_text(text), path), real)
                 return
-        file = parse_operator_file(documents, operators)
+        file = self._files[real] = parse_operator_file(documents, operators)
+        if any(map(is_kernel_yaml, documents)):
+            self._needs.setdefault(EXECUTORCH, path)
         self.selections[real] = file.selection
         self.notes += (f"{path}: {note}" for note in file.notes)
         if file.is_traced:
@@ -164,6 +243,9 @@ class _Reader:
 
     def _add_samples(self, entry: ProjectModel, where: str) -> None:
         real = entry.path.resolve()
+        if real in self.programs:
+            message = f"{entry.path} has samples, which are run only on the lite interpreter"
+            raise InputError(message, where=where, hint="Remove its `samples`.")
         if real not in self.models:
             message = f"{entry.path} has samples, but is not a model"
             raise InputError(message, where=where, hint="Name the .ptl file itself.")
@@ -198,7 +280,7 @@ def _paths_of(argument: str | Path) -> list[Path]:
     return [Path(argument)]
 
 
-def _unique_names(given_as: dict[Path, Path]) -> dict[Path, str]:
+def unique_names(given_as: dict[Path, Path]) -> dict[Path, str]:
     """File names, with as many folders in front as it takes to tell them apart."""
     names = {real: path.name for real, path in given_as.items()}
     for depth in range(2, max(len(real.parts) for real in names) + 1):

@@ -10,6 +10,7 @@ from selective.core.errors import InputError
 HEAD_SIZE = 512
 ZIP = "zip"
 FLATBUFFER = "flatbuffer"
+PROGRAM = "an ExecuTorch program (.pte)"
 
 _SAVE = '._save_for_lite_interpreter("model.ptl")'
 EXPORT_AGAIN = f"Export the PyTorch model with torch.jit.script(model.eval()){_SAVE}."
@@ -20,7 +21,10 @@ _TORCHSCRIPT = "a TorchScript archive with no bytecode"
 _CHECKPOINT = "a state_dict or another torch.save checkpoint"
 _PICKLE = "a pickle, such as a state_dict in torch.save's old format"
 _SAFETENSORS = "a safetensors file of weights"
+_TENSOR_DATA = "the weights of an ExecuTorch program (.ptd)"
 _NEXT_STEPS = {
+    _TENSOR_DATA: "Give the .pte file that they belong to.",
+    PROGRAM: "Run `selective gen` on it.",
     _LFS: "Fetch the file that it points to with `git lfs pull`.",
     _TORCHSCRIPT: f'Convert it with torch.jit.load("model.pt"){_SAVE}.',
     _CHECKPOINT: _ADD_CODE,
@@ -33,7 +37,8 @@ _SIGNATURES = (
     (rb"PK\x03\x04", ZIP),
     (rb"...\0PTMF", FLATBUFFER),
     (rb"...\0TFL3", "a TensorFlow Lite model"),
-    (rb"...\0(ET|BP)\d\d", "an ExecuTorch program (.pte)"),
+    (rb"...\0(ET|BP)\d\d", PROGRAM),
+    (rb"...\0FT\d\d", _TENSOR_DATA),
     (rb"...\0ORTM", "an ONNX Runtime model (.ort)"),
     (rb"....\0\0\0\0\{\"", _SAFETENSORS),
     (rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]", "an ONNX model"),

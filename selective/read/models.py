@@ -9,7 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selective.core.errors import InputError
-from selective.read.model_formats import EXPORT_AGAIN, FLATBUFFER, HEAD_SIZE, ZIP, identify, refusal
+from selective.read.model_formats import (
+    EXPORT_AGAIN,
+    FLATBUFFER,
+    HEAD_SIZE,
+    PROGRAM,
+    ZIP,
+    identify,
+    refusal,
+)
 
 if TYPE_CHECKING:
     from selective.core.builder import SelectiveBuilder
@@ -23,6 +31,11 @@ def is_model_file(path: Path) -> bool:
         return path.is_file() and identify(_head(path)) is not None
     except OSError:
         return False
+
+
+def is_program_file(path: Path) -> bool:
+    """Whether a model file is ExecuTorch's, for `selective.read.pte` to read."""
+    return identify(_head(path)) == PROGRAM
 
 
 def read_model(path: Path) -> Model:

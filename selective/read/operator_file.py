@@ -10,17 +10,20 @@ from selective.core.builder import Operator, SelectiveBuilder, merge_operators
 from selective.core.names import parse_operator_name
 from selective.core.schema import SELECTION_KEYS, parse_selection
 from selective.core.values import BadValueError, Items, Pairs, as_list, describe, known_key
-from selective.read.documents import OtherFormatError, keys_of
+from selective.read.documents import OtherFormatError, is_kernel_yaml, keys_of
 
 # `model` describes the model that the lists came from, and selects nothing.
 OPERATOR_FILE_KEYS = (*SELECTION_KEYS, "root_operators", "traced_operators", "model")
 _COVERAGE_KEYS = {"_coverage", "covered_ops", "uncovered_ops", "all_generated_ops"}
+ALL_DTYPES_ASSUMED = "lists no kernel dtypes, so all dtypes, classes and features are kept"
 
 
 class OperatorFile(NamedTuple):
     selection: SelectiveBuilder
     is_traced: bool = False
     notes: tuple[str, ...] = ()
+    written: tuple[SelectiveBuilder, ...] = ()
+    """What each document says, before all dtypes are assumed for the lite interpreter."""
 
 
 def parse_operator_file(documents: list[object], taken: Sequence[Operator] = ()) -> OperatorFile:
@@ -31,11 +34,21 @@ def parse_operator_file(documents: list[object], taken: Sequence[Operator] = ())
     notes = {note for part in parts for note in part.notes}
     if not selection.operators and not selection.include_all_operators:
         notes.add("lists no operators")
-    return OperatorFile(selection, all(part.is_traced for part in parts), tuple(sorted(notes)))
+    is_traced = all(part.is_traced for part in parts)
+    written = [each for part in parts for each in part.written or [part.selection]]
+    if taken:
+        # Among several documents theirs is not known, so they stand alone and keep all dtypes.
+        written.append(_with_operators(SelectiveBuilder() if others else written.pop(), taken))
+    return OperatorFile(selection, is_traced, tuple(sorted(notes)), tuple(written))
 
 
 def _parse_document(document: object) -> OperatorFile:
     _refuse_other_formats(document)
+    if is_kernel_yaml(document):
+        from selective.read.kernel_yaml import parse_kernel_entries
+
+        entries = parse_kernel_entries(document)
+        return OperatorFile(SelectiveBuilder.from_operator_names(e.operator for e in entries))
     keys = keys_of(document)
     if not isinstance(document, Pairs) or (keys and all("::" in key for key in keys)):
         names = _names(document, "a list of operators")
@@ -59,8 +72,8 @@ def _parse_document(document: object) -> OperatorFile:
     if selection.keeps_all_dtypes:
         return OperatorFile(selection)
     if not selection.kernel_metadata:
-        note = "lists no kernel dtypes, so all dtypes, classes and features are kept"
-        return OperatorFile(replace(selection, include_all_non_op_selectives=True), notes=(note,))
+        assumed = replace(selection, include_all_non_op_selectives=True)
+        return OperatorFile(assumed, notes=(ALL_DTYPES_ASSUMED,), written=(selection,))
     # Roots alone are no trace: the operators that they call are still to be found.
     return OperatorFile(selection, is_traced=bool(keys & {"operators", "traced_operators"}))
 

@@ -64,13 +64,13 @@ def expect(value: object, kind: type[T], what: str) -> T:
 class Budget:
     """Bounds time and memory, however much a file reuses or compresses its parts."""
 
-    def __init__(self) -> None:
-        self._left = MAX_VALUES
+    def __init__(self, limit: int | None = None) -> None:
+        self._limit = self._left = limit or MAX_VALUES
 
     def spend(self, values: int) -> None:
         self._left -= values
         if self._left < 0:
-            raise over_limit(f"more than {MAX_VALUES:,} values outside its tensors")
+            raise over_limit(f"more than {self._limit:,} values outside its tensors")
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,14 @@ A field's number is its position in torch/csrc/jit/serialization/mobile_bytecode
 
 from __future__ import annotations
 
-import io
 import struct
 from enum import IntEnum
 from pathlib import Path
-from typing import IO, Any
 
 from selective.core.dtypes import dtype_from_number
+from selective.read.flatbuffer import Table, open_flatbuffer
 from selective.read.model_formats import FLATBUFFER
 from selective.read.ptl_contents import (
-    BYTES_PER_VALUE,
-    MAX_KEPT_STRING,
-    Blob,
     Budget,
     Contents,
     Dictionary,
@@ -44,102 +40,12 @@ _PLAIN_LISTS = {_Kind.INT_LIST: "q", _Kind.DOUBLE_LIST: "d", _Kind.BOOL_LIST: "?
 
 
 def read_flatbuffer(path: Path) -> Contents:
-    with path.open("rb") as file:
-        buffer = _Buffer(file)
-        return _ModuleReader(_Table(buffer, buffer.follow(0))).read()
-
-
-class _Buffer:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self._size = file.seek(0, io.SEEK_END)
-        self.budget = Budget()
-
-    def check(self, position: int, size: int) -> None:
-        if position < 0 or position + size > self._size:
-            raise Malformed(f"it refers to byte {position + size:,} of {self._size:,}")
-
-    def read(self, position: int, size: int) -> bytes:
-        self.check(position, size)
-        self.budget.spend(1 + size // BYTES_PER_VALUE)
-        self._file.seek(position)
-        return self._file.read(size)
-
-    def scalar(self, position: int, code: str) -> Any:
-        return struct.unpack("<" + code, self.read(position, struct.calcsize("<" + code)))[0]
-
-    def follow(self, position: int) -> int:
-        return position + int(self.scalar(position, "I"))
-
-
-class _Table:
-    def __init__(self, buffer: _Buffer, position: int) -> None:
-        self.buffer = buffer
-        self._position = position
-        vtable = position - buffer.scalar(position, "i")
-        count = max(buffer.scalar(vtable, "H") - 4, 0) // 2
-        self._offsets = struct.unpack(f"<{count}H", buffer.read(vtable + 4, 2 * count))
-
-    def has(self, field: int) -> bool:
-        return field < len(self._offsets) and self._offsets[field] != 0
-
-    def integer(self, field: int, code: str = "I", default: int = 0) -> int:
-        if not self.has(field):
-            return default
-        return int(self.buffer.scalar(self._position + self._offsets[field], code))
-
-    def target(self, field: int) -> int:
-        if not self.has(field):
-            raise Malformed("a table lacks a field that the loader needs")
-        return self.buffer.follow(self._position + self._offsets[field])
-
-    def table(self, field: int) -> _Table:
-        return _Table(self.buffer, self.target(field))
-
-    def span(self, field: int, item_size: int) -> range:
-        """The positions of a vector's items."""
-        if not self.has(field):
-            return range(0)
-        start = self.target(field) + 4
-        size = self.buffer.scalar(start - 4, "I") * item_size
-        self.buffer.check(start, size)
-        return range(start, start + size, item_size)
-
-    def structs(self, field: int, codes: str) -> list[tuple[Any, ...]]:
-        span = self.span(field, struct.calcsize("<" + codes))
-        self.buffer.budget.spend(len(span))
-        data = self.buffer.read(span.start, span.stop - span.start)
-        return list(struct.iter_unpack("<" + codes, data))
-
-    def scalars(self, field: int, code: str) -> list[Any]:
-        return [value for (value,) in self.structs(field, code)]
-
-    def tables(self, field: int) -> list[_Table]:
-        return [_Table(self.buffer, position) for position in self._targets(field)]
-
-    def text(self, field: int) -> str | Blob:
-        return self._text_at(self.target(field))
-
-    def name(self, field: int) -> str:
-        return expect(self.text(field), str, "a name")
-
-    def names(self, field: int) -> list[str]:
-        return [expect(self._text_at(at), str, "a name") for at in self._targets(field)]
-
-    def _targets(self, field: int) -> list[int]:
-        span = self.span(field, 4)
-        return [at + offset for at, offset in zip(span, self.scalars(field, "I"), strict=True)]
-
-    def _text_at(self, position: int) -> str | Blob:
-        size = self.buffer.scalar(position, "I")
-        self.buffer.check(position + 4, size + 1)
-        if size > MAX_KEPT_STRING:
-            return Blob(size)
-        return self.buffer.read(position + 4, size).decode(errors="replace")
+    with open_flatbuffer(path, Budget()) as module:
+        return _ModuleReader(module).read()
 
 
 class _ModuleReader:
-    def __init__(self, module: _Table) -> None:
+    def __init__(self, module: Table) -> None:
         self.module = module
         self.object_types = module.tables(7)
         self.values: list[object] = []
@@ -167,10 +73,10 @@ class _ModuleReader:
             raise Malformed(f"value {index} is used before it is defined")
         return self.values[index]
 
-    def values_in(self, table: _Table, field: int) -> list[object]:
+    def values_in(self, table: Table, field: int) -> list[object]:
         return [self.value(index) for index in table.scalars(field, "I")]
 
-    def parse(self, entry: _Table) -> object:
+    def parse(self, entry: Table) -> object:
         buffer = entry.buffer
         match kind := entry.integer(0, "B"):
             case _Kind.NONE:
@@ -204,7 +110,7 @@ class _ModuleReader:
                 return None
         raise Malformed(f"PyTorch does not write values of kind {kind}")
 
-    def instance(self, table: _Table) -> Object:
+    def instance(self, table: Table) -> Object:
         if (index := table.integer(0)) >= len(self.object_types):
             raise Malformed(f"class {index} is not defined")
         object_type = self.object_types[index]
@@ -214,7 +120,7 @@ class _ModuleReader:
             return Object(type_name, _dictionary([*object_type.names(2)], self.values_in(table, 2)))
         return Object(type_name, self.value(table.integer(1)))
 
-    def function(self, table: _Table) -> Function:
+    def function(self, table: Table) -> Function:
         arguments = None
         if table.has(6):
             schema = table.table(6)
@@ -230,7 +136,7 @@ class _ModuleReader:
         )
 
 
-def _tensor(table: _Table, *, is_part: bool = False) -> Tensor:
+def _tensor(table: Table, *, is_part: bool = False) -> Tensor:
     parts: tuple[Tensor, ...] = ()
     if table.has(6) and not is_part:
         scheme = table.table(6)

@@ -1,0 +1,1 @@
+"""Selections for ExecuTorch: which kernels serve them, and the files that its build consumes."""

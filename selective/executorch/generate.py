@@ -1,0 +1,54 @@
+"""The job of `gen` and `header` for ExecuTorch: from inputs to files in a folder."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from selective.core.inputs import Inputs
+from selective.emit.files import write_if_changed
+from selective.emit.selection_yaml import SELECTION_NAME, render_yaml
+from selective.executorch import facts
+from selective.executorch.headers import BANNER, render_headers
+from selective.executorch.plan import KernelPlan, plan_kernels, require_kernels
+from selective.executorch.registry import REGISTRY_NAME, render_registry
+
+CMAKE_NAME = "selective_kernels.cmake"
+
+
+def generate_kernels(inputs: Inputs, folder: Path) -> KernelPlan:
+    """Write what the user's ExecuTorch build consumes. On an `InputError` nothing is written."""
+    plan = plan_kernels(inputs)
+    require_kernels(plan)
+    files = {
+        SELECTION_NAME: render_yaml(plan.selection),
+        **render_headers(plan),
+        REGISTRY_NAME: render_registry(plan.kernels),
+        CMAKE_NAME: _render_cmake(plan),
+    }
+    _write(files, folder)
+    return plan
+
+
+def generate_headers(inputs: Inputs, folder: Path) -> KernelPlan:
+    plan = plan_kernels(inputs)
+    require_kernels(plan)
+    _write(render_headers(plan), folder)
+    return plan
+
+
+def _write(files: dict[str, str], folder: Path) -> None:
+    for name, text in files.items():
+        write_if_changed(folder / name, text)
+
+
+def _render_cmake(plan: KernelPlan) -> str:
+    values = {
+        "BANNER": BANNER,
+        "REGISTRY": REGISTRY_NAME,
+        "KERNELS": len(plan.kernels),
+        "PRIM_OPERATORS": len(plan.prim_operators),
+        "CAPACITY": plan.capacity,
+    }
+    template = (facts.DATA / f"{CMAKE_NAME}.in").read_text(encoding="utf-8")
+    return re.sub(r"@(\w+)@", lambda name: str(values[name[1]]), template)

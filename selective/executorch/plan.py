@@ -1,0 +1,179 @@
+"""From a selection to the kernels that serve it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+from selective.core.builder import Operator, SelectiveBuilder
+from selective.core.errors import InputError, did_you_mean, first_few
+from selective.core.inputs import Inputs
+from selective.core.kernel_keys import DEFAULT_KEY
+from selective.executorch import facts
+from selective.executorch.libraries import Kernel, Offer, load_offer
+from selective.executorch.schemas import parse_schema
+from selective.executorch.switches import SWITCH_OF, foreign_kernels, narrowed_switches
+
+
+@dataclass(frozen=True)
+class KernelPlan:
+    offer: Offer
+    selection: SelectiveBuilder
+    """In exact names, each with its kernel keys and its origins."""
+    kernels: tuple[Kernel, ...]
+    """One for each place in the registry that is not a prim operator's."""
+    prim_operators: tuple[str, ...]
+    missing: Mapping[str, tuple[str, ...]]
+    """The operators that no library can serve, with the keys that have no kernel."""
+    switches: Mapping[str, tuple[str, ...]]
+    """The dtypes of each switch that is narrowed. All others keep every dtype."""
+    delegates: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def capacity(self) -> int:
+        return len(self.kernels) + len(self.prim_operators)
+
+
+def plan_kernels(inputs: Inputs) -> KernelPlan:
+    """Operators with no kernel are listed in the plan. `require_kernels` makes them an error."""
+    plan = plan_selection(inputs.selection, load_offer(inputs.kernels))
+    programs = (source.program for source in inputs.sources if source.program)
+    return replace(plan, delegates=tuple(sorted({d for p in programs for d in p.delegates})))
+
+
+def plan_selection(selection: SelectiveBuilder, offer: Offer) -> KernelPlan:
+    selection = _in_exact_names(selection, offer)
+    keys = selection.et_kernel_metadata
+    prims = facts.prim_operators()
+    kernels: list[Kernel] = []
+    missing = {}
+    for name in sorted(selection.operators.keys() - prims):
+        serving, unserved = _serve(offer.kernels.get(name, ()), keys[name])
+        kernels += serving
+        if unserved:
+            missing[name] = unserved
+    return KernelPlan(
+        offer,
+        selection,
+        tuple(kernels),
+        tuple(sorted(prims.intersection(selection.operators))),
+        missing,
+        narrowed_switches(kernels, keys),
+        notes=(*_override_notes(kernels, offer), *_dtype_notes(kernels)),
+    )
+
+
+def require_kernels(plan: KernelPlan) -> None:
+    if not plan.missing:
+        return
+    lines = []
+    for name in plan.missing:
+        origins = first_few(sorted(plan.selection.origins_of("operators", name)), 3)
+        lines.append(f"{name}{f' (from {origins})' if origins else ''}: {why_missing(name, plan)}")
+    libraries = ", ".join(plan.offer.libraries)
+    message = f"no kernel exists for {first_few(list(plan.missing))} in {libraries}"
+    raise InputError(message, hint="\n".join(lines))
+
+
+def why_missing(name: str, plan: KernelPlan) -> str:
+    """The next step for one of the plan's missing operators."""
+    if name in plan.offer.kernels:
+        keys = first_few(plan.missing[name], 3)
+        return f"Its kernels are for other dtypes or dim orders than {keys}. Add a default kernel."
+    return no_kernel_hint(name, plan.offer)
+
+
+def no_kernel_hint(name: str, offer: Offer) -> str:
+    from selective.executorch.out_variants import serving_operator
+
+    for library, kernels in facts.built_in_libraries().items():
+        if name in kernels:
+            order = " ".join(f"--kernels {each}" for each in (library, *offer.libraries))
+            return f"The {library} library has one. To offer it too, pass {order}."
+    offered = offer.operators
+    if exact := serving_operator(name, offer):
+        return f"ExecuTorch matches whole names, and calls this {exact}."
+    if "." not in name and (family := overloads_of(name, offered)):
+        return f"ExecuTorch matches whole names. Write {' or '.join(family)}."
+    if name.startswith("aten::") and name not in facts.aten_schemas():
+        guess = did_you_mean(name[:200], offered)
+        if guess:
+            return guess
+    return "Decompose or delegate it when exporting, or offer a kernel's YAML with --kernels."
+
+
+def overloads_of(name: str, operators: Collection[str]) -> list[str]:
+    base = name.partition(".")[0]
+    return sorted(each for each in operators if each.partition(".")[0] == base)
+
+
+def _in_exact_names(selection: SelectiveBuilder, offer: Offer) -> SelectiveBuilder:
+    """Only `include_all_overloads` makes a bare name stand for overloads, never its mere form."""
+    offered = offer.operators
+    operators: dict[str, Operator] = {}
+    keys: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
+    origins: defaultdict[tuple[str, ...], frozenset[str]] = defaultdict(frozenset)
+
+    def add(name: str, of_keys: frozenset[str], *entry: str) -> None:
+        own = selection.operators.get(name, Operator(name))
+        operators[name] = replace(own, is_root_operator=True, include_all_overloads=False)
+        keys[name] |= of_keys
+        origins["operators", name] |= selection.origins_of(*entry)
+
+    every_key = frozenset({DEFAULT_KEY})
+    for name, operator in selection.operators.items():
+        is_family = operator.include_all_overloads and "." not in name
+        for exact in (overloads_of(name, offered) if is_family else None) or [name]:
+            own_keys = selection.et_kernel_metadata.get(name) if exact == name else None
+            add(exact, own_keys or every_key, "operators", name)
+    for name in offered if selection.include_all_operators else ():
+        add(name, every_key, "include_all_operators")
+    return SelectiveBuilder(
+        operators=operators,
+        et_kernel_metadata=keys,
+        debug_info=selection.debug_info,
+        origins={**selection.origins, **origins},
+    )
+
+
+def _serve(
+    offered: tuple[Kernel, ...], keys: frozenset[str]
+) -> tuple[list[Kernel], tuple[str, ...]]:
+    """The kernels to register, and the keys that none serves."""
+    by_key = {kernel.key: kernel for kernel in offered}
+    # The runtime leaves lists of tensors out of the key that it looks up, and ours counts them.
+    if offered and (DEFAULT_KEY in keys or _takes_tensor_list(offered[0])):
+        return list(offered), ()
+    serving = {key: by_key.get(key, by_key.get(DEFAULT_KEY)) for key in keys}
+    unserved = tuple(sorted(key for key, kernel in serving.items() if not kernel))
+    return sorted(set(filter(None, serving.values()))), unserved
+
+
+def _takes_tensor_list(kernel: Kernel) -> bool:
+    if not kernel.schema:
+        return True
+    schema = parse_schema(kernel.schema)
+    # Several results are passed as one list.
+    is_list = (a.type.startswith("Tensor") and "[" in a.type for a in schema.arguments)
+    return len(schema.results) > 1 or any(is_list)
+
+
+def _override_notes(kernels: list[Kernel], offer: Offer) -> list[str]:
+    groups: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
+    for name in sorted({kernel.operator for kernel in kernels} & offer.overridden.keys()):
+        winner = max((k.library for k in offer.kernels[name]), key=offer.libraries.index)
+        groups[winner, offer.overridden[name]].append(name)
+    return [
+        f"{first_few(names)}: offered by {' and '.join((*earlier, winner))};"
+        f" only the kernel from {winner} is registered"
+        for (winner, earlier), names in groups.items()
+    ]
+
+
+def _dtype_notes(kernels: list[Kernel]) -> list[str]:
+    foreign = sorted({kernel.library for kernel in foreign_kernels(kernels)})
+    if not foreign or not any(kernel.symbol in SWITCH_OF for kernel in kernels):
+        return []
+    return [f"all dtypes are kept, as the dtype switches of {first_few(foreign)} are not known"]
