@@ -11,6 +11,8 @@ from typing import Any
 from selective.core.errors import InputError
 from selective.gate.libraries import Library, misaligned, read_library
 from selective.gate.report import Failure
+from selective.native.manifest import MANIFEST_NAME, read_manifest, resolution_of
+from selective.native.runner import LIBRARY
 
 
 @dataclass(frozen=True)
@@ -33,24 +35,27 @@ class Build:
             yield Failure("unproven", str(self.library.path), message, hint="Build it again.")
 
 
-def open_build(path: Path) -> Build:
-    if not path.is_dir():
-        return Build(path, path.name, read_library(path))
-    from selective.native.manifest import MANIFEST_NAME, read_manifest, resolution_of
-    from selective.native.runner import LIBRARY
-
-    manifest = read_manifest(path)
+def checked_manifest(folder: Path) -> dict[str, Any]:
+    """The folder's manifest, which has every field that the gate reads."""
+    manifest = read_manifest(folder)
     try:
         resolution_of(manifest)
-        name, _, _ = str(manifest["target"]), manifest["mode"], manifest["library"]["sha256"]
-        beside = [(path / LIBRARY).with_name(each) for each in sorted(manifest["shared_libraries"])]
+        _ = manifest["target"], manifest["mode"], manifest["library"]["sha256"]
+        _ = [Path(name) for name in manifest["shared_libraries"]]
         for model in manifest["models"].values():
             _ = model["fingerprint"], [(s["method"], s["inputs"]) for s in model["samples"]]
     except (LookupError, TypeError, AttributeError, ValueError):
-        where = str(path / MANIFEST_NAME)
+        where = str(folder / MANIFEST_NAME)
         raise InputError("is damaged or incomplete", where=where, hint="Build it again.") from None
+    return manifest
+
+
+def open_build(path: Path) -> Build:
+    if not path.is_dir():
+        return Build(path, path.name, read_library(path))
+    manifest, library = checked_manifest(path), path / LIBRARY
     # Some targets have another kind of library under the same name.
-    library = path / LIBRARY
     if not library.exists():
         library = min(library.parent.glob(f"{library.stem}.*"), default=library)
-    return Build(path, name, read_library(library), manifest, tuple(map(read_library, beside)))
+    beside = (read_library(library.parent / name) for name in sorted(manifest["shared_libraries"]))
+    return Build(path, str(manifest["target"]), read_library(library), manifest, tuple(beside))

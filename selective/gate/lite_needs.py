@@ -43,6 +43,8 @@ def study_inputs(inputs: Inputs, mode: str, *, allow_custom: bool = False) -> Li
     """`allow_custom` takes operators of other libraries on trust, for a lock or build to judge."""
     if mode not in MODES:
         raise InputError(f"there is no mode {mode!r}", hint=f"The modes are {' and '.join(MODES)}.")
+    if inputs.runtime != RUNTIME:
+        raise InputError(f"the inputs are for {inputs.runtime}, not for the lite interpreter")
     catalog = load_catalog(SHIPPED_PATH)
     project = inputs.project or Project(Path())
     trusting = replace(project, custom_sources=(Path(),)) if allow_custom else project

@@ -1,0 +1,71 @@
+"""A cause of a failure on a device, and how a list of them is shown."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+
+from selective.gate.writers import plain
+
+FORMAT_VERSION = 1
+CAUSES = {
+    "operator": "operator not selected",
+    "dtype": "dtype not selected",
+    "class": "class not registered",
+    "library": "operator in another library",
+    "linker": "registrations dropped by the linker",
+    "cuda": "CUDA tensors in the model",
+    "bytecode": "bytecode too new",
+    "full-jit": "full-JIT model on the lite runtime",
+    "old-bytecode": "bytecode too old",
+    "device": "tensors on another device in the model",
+    "part": "optional part left out",
+    "feature": "build feature not selected",
+    "no-kernel": "no such operator or kernel in this runtime",
+    "stale": "the app has another build of the runtime",
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: str
+    """One of the keys of `CAUSES`."""
+    names: tuple[str, ...]
+    """The operators, classes, dtypes or versions that the message names."""
+    fix: str
+    doubt: str | None = None
+    """What else gives the same message, and how to tell. None if nothing does."""
+    add_to: str | None = None
+    add: tuple[str, ...] = ()
+    """Lines of YAML. Empty unless adding them helps."""
+    line: int = 0
+    """Where the log first shows it."""
+
+
+def distinct(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
+    """In the log's order. An app that crashes in a loop logs the same failure many times."""
+    first: dict[Diagnosis, Diagnosis] = {}
+    for each in sorted(diagnoses, key=lambda each: each.line):
+        first.setdefault(replace(each, line=0), each)
+    return list(first.values())
+
+
+def render_diagnoses(diagnoses: Sequence[Diagnosis], log_name: str) -> str:
+    return "\n".join(_block(each, log_name) for each in diagnoses)
+
+
+def _block(diagnosis: Diagnosis, log_name: str) -> str:
+    title = "probably " * bool(diagnosis.doubt) + CAUSES[diagnosis.cause]
+    names = f": {', '.join(diagnosis.names)}" if diagnosis.names else ""
+    lines = [f"{log_name}:{diagnosis.line}: {title}{names}", f"  {diagnosis.fix}"]
+    if diagnosis.doubt:
+        lines.append(f"  {diagnosis.doubt}")
+    if diagnosis.add:
+        lines += [f"  Add to {diagnosis.add_to}:", *(f"    {line}" for line in diagnosis.add)]
+    return "".join(f"{plain(line)}\n" for line in lines)
+
+
+def render_json(diagnoses: Sequence[Diagnosis]) -> str:
+    listed = [{"title": CAUSES[each.cause], **asdict(each)} for each in diagnoses]
+    return json.dumps({"format_version": FORMAT_VERSION, "diagnoses": listed}, indent=1) + "\n"

@@ -1,0 +1,136 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import warnings
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+
+from selective.gate.lite_needs import study_inputs
+from selective.native.runner import LIBRARY, RUNNER, calls_of
+from selective.read import read_inputs
+from selective.resolve.closure import close
+from selective.resolve.demand import union
+
+
+@pytest.fixture(autouse=True)
+def in_a_project_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """A folder of models that differ from `base.ptl` in one way each. All have samples."""
+    import torch
+
+    class Base(torch.nn.Module):
+        def __init__(self, dtype=torch.float32):
+            super().__init__()
+            self.register_buffer("bias", torch.rand(3).to(dtype))
+
+        def forward(self, x):
+            return x + self.bias
+
+    class Twice(Base):
+        def forward(self, x):
+            return x + self.bias + x
+
+    class Wider(Base):
+        @torch.jit.export
+        def encode(self, x):
+            return torch.sigmoid(x)
+
+    class TwoMethods(Base):
+        @torch.jit.export
+        def double_it(self, x):
+            return x + x
+
+    folder = tmp_path_factory.mktemp("models")
+    modules = {"base": Base(), "retrained": Base(), "half": Base(torch.float16), "twice": Twice()}
+    modules |= {"wider": Wider(), "two_methods": TwoMethods()}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name, module in modules.items():
+            torch.jit.script(module)._save_for_lite_interpreter(str(folder / f"{name}.ptl"))
+            np.savez(folder / f"{name}.npz", input_0=np.ones(3, np.float32))
+    return folder
+
+
+@pytest.fixture
+def alone(tmp_path):
+    """`alone(model)` copies a model away from its sample."""
+    return lambda model: shutil.copy(model, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def link(require_tool, tmp_path_factory):
+    """`link(triple, page_size)` gives a real shared library."""
+    folder = tmp_path_factory.mktemp("libraries")
+    (folder / "f.c").write_text("int counter = 1; int next(void) { return ++counter; }\n")
+    clang = require_tool("clang-19", "clang")
+
+    def make(triple, page_size):
+        path = folder / f"{triple}-{page_size}.so"
+        if not path.exists():
+            command = [clang, f"--target={triple}", "-fuse-ld=lld", "-shared", "-nostdlib", "-fPIC"]
+            command += [f"-Wl,-z,max-page-size={page_size}", "f.c", "-o", path]
+            subprocess.run(command, cwd=folder, check=True)
+        return path
+
+    return make
+
+
+@pytest.fixture
+def mock_build(tmp_path, link):
+    """A build folder whose runner is a shell script. tests/native has the real thing."""
+
+    def make(*models, mode="traced", runner="exit 0", library=None, name="out", **fields):
+        inputs = read_inputs(models)
+        studied = study_inputs(inputs, mode)
+        held = union(studied.needs.values())
+        if mode == "safe":
+            held = replace(close(held, studied.catalog, {}), keeps_all_dtypes=True)
+        folder = tmp_path / name
+        content = (library or link("x86_64-linux-gnu", 4096)).read_bytes()
+        for path, data in ((LIBRARY, content), (RUNNER, f"#!/bin/sh\n{runner}\n".encode())):
+            (folder / path).parent.mkdir(parents=True)
+            (folder / path).write_bytes(data)
+        (folder / RUNNER).chmod(0o755 if runner else 0o644)
+        manifest = {
+            "format_version": 1,
+            "runtime": "lite",
+            "pytorch_version": "2.6.0",
+            "target": "host",
+            "mode": mode,
+            "library": {"size": len(content), "sha256": hashlib.sha256(content).hexdigest()},
+            "shared_libraries": {},
+            "models": {
+                source.name: {
+                    "fingerprint": source.model.fingerprint,
+                    "samples": [
+                        {"method": call.method, "inputs": call.signature}
+                        for call in calls_of(source)
+                        if call.method
+                    ],
+                }
+                for source in inputs.sources
+            },
+            "backends": sorted(held.backends),
+            "keeps_all_dtypes": held.keeps_all_dtypes,
+            "operators": {
+                name: {"root": name in held.roots, "reason": asdict(reason)}
+                for name, reason in held.operators.items()
+            },
+            "kernel_dtypes": {},
+            "custom_classes": {name: asdict(reason) for name, reason in held.classes.items()},
+            "build_features": {},
+            "parts": {name: asdict(reason) for name, reason in held.parts.items()},
+        }
+        (folder / "manifest.json").write_text(json.dumps(manifest | fields))
+        return folder
+
+    return make
