@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 DEFAULT_KEY = "default"
 """Stands for every dtype and dim order."""
+ALL_DTYPES = "all"
 
 _TENSOR = r"\d{1,3};(?:\d{1,3}(?:,\d{1,3})*)?"
 _KEY = rf"v1(?:/{_TENSOR}(?:\|{_TENSOR})*)?"
@@ -23,6 +24,15 @@ def spell_key(tensors: Iterable[str]) -> str:
 
 def is_kernel_key(text: str) -> bool:
     return text == DEFAULT_KEY or bool(re.fullmatch(_KEY, text, re.ASCII))
+
+
+def dtype_names(keys: Collection[str]) -> frozenset[str]:
+    """The `ScalarType` names of the keys' tensors, and `all` for `default`."""
+    from selective.core.dtypes import DTYPES
+
+    names = {ALL_DTYPES for key in keys if key == DEFAULT_KEY}
+    numbers = (number for key in keys for number in dtype_numbers(key))
+    return frozenset(names.union(DTYPES[n].name if n < len(DTYPES) else str(n) for n in numbers))
 
 
 def dtype_numbers(key: str) -> frozenset[int]:

@@ -10,6 +10,7 @@ from selective.emit.files import write_if_changed
 from selective.emit.selection_yaml import SELECTION_NAME, render_yaml
 from selective.executorch import facts
 from selective.executorch.headers import BANNER, render_headers
+from selective.executorch.manifest import MANIFEST_NAME, render_manifest
 from selective.executorch.plan import KernelPlan, plan_kernels, require_kernels
 from selective.executorch.registry import REGISTRY_NAME, render_registry
 
@@ -26,7 +27,7 @@ def generate_kernels(inputs: Inputs, folder: Path) -> KernelPlan:
         REGISTRY_NAME: render_registry(plan.kernels),
         CMAKE_NAME: _render_cmake(plan),
     }
-    _write(files, folder)
+    _write({**files, MANIFEST_NAME: render_manifest(plan, files)}, folder)
     return plan
 
 

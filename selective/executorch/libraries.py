@@ -12,6 +12,7 @@ from selective.core.kernel_keys import DEFAULT_KEY
 from selective.core.runtimes import BUILT_IN_KERNELS
 from selective.executorch import facts
 from selective.executorch.schemas import parse_schema
+from selective.read.input_names import unique_names
 
 DEFAULT_LIBRARIES = ("portable", "quantized")
 
@@ -76,8 +77,6 @@ def _resolve(spec: str | Path) -> str | Path:
 
 
 def _names(specs: Sequence[str | Path]) -> list[str]:
-    from selective.read.inputs import unique_names
-
     paths = {spec.resolve(): spec for spec in specs if isinstance(spec, Path)}
     names = unique_names(paths) if paths else {}
     return [names[spec.resolve()] if isinstance(spec, Path) else spec for spec in specs]

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from selective.core.builder import Operator, SelectiveBuilder
 from selective.core.errors import InputError, did_you_mean, first_few
-from selective.core.inputs import Inputs
+from selective.core.inputs import Inputs, Source
 from selective.core.kernel_keys import DEFAULT_KEY
+from selective.core.program import ProgramMethod
 from selective.executorch import facts
 from selective.executorch.libraries import Kernel, Offer, load_offer
 from selective.executorch.schemas import parse_schema
 from selective.executorch.switches import SWITCH_OF, foreign_kernels, narrowed_switches
 
+Methods = tuple[ProgramMethod, ...]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class KernelPlan:
     offer: Offer
+    inputs: Mapping[str, Methods]
+    """What each input needs, in exact names. A list is one method with no name."""
     selection: SelectiveBuilder
-    """In exact names, each with its kernel keys and its origins."""
+    """Their union, with kernel keys for each operator."""
     kernels: tuple[Kernel, ...]
     """One for each place in the registry that is not a prim operator's."""
     prim_operators: tuple[str, ...]
@@ -28,39 +33,55 @@ class KernelPlan:
     """The operators that no library can serve, with the keys that have no kernel."""
     switches: Mapping[str, tuple[str, ...]]
     """The dtypes of each switch that is narrowed. All others keep every dtype."""
-    delegates: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
     def capacity(self) -> int:
         return len(self.kernels) + len(self.prim_operators)
 
+    @property
+    def delegates(self) -> frozenset[str]:
+        methods = (method for methods in self.inputs.values() for method in methods)
+        return frozenset(name for method in methods for name in method.delegates)
+
 
 def plan_kernels(inputs: Inputs) -> KernelPlan:
     """Operators with no kernel are listed in the plan. `require_kernels` makes them an error."""
-    plan = plan_selection(inputs.selection, load_offer(inputs.kernels))
-    programs = (source.program for source in inputs.sources if source.program)
-    return replace(plan, delegates=tuple(sorted({d for p in programs for d in p.delegates})))
+    offer = load_offer(inputs.kernels)
+    return plan_for({source.name: _methods(source, offer) for source in inputs.sources}, offer)
 
 
-def plan_selection(selection: SelectiveBuilder, offer: Offer) -> KernelPlan:
-    selection = _in_exact_names(selection, offer)
+def selection_of(inputs: Mapping[str, Methods]) -> SelectiveBuilder:
+    parts = (
+        SelectiveBuilder(
+            operators={name: Operator(name) for name in method.kernel_keys},
+            et_kernel_metadata=method.kernel_keys,
+        ).with_origin(source)
+        for source, methods in inputs.items()
+        for method in methods
+    )
+    return SelectiveBuilder().merge(*parts)
+
+
+def plan_for(inputs: Mapping[str, Methods], offer: Offer) -> KernelPlan:
+    selection = selection_of(inputs)
     keys = selection.et_kernel_metadata
     prims = facts.prim_operators()
     kernels: list[Kernel] = []
     missing = {}
     for name in sorted(selection.operators.keys() - prims):
-        serving, unserved = _serve(offer.kernels.get(name, ()), keys[name])
+        serving, unserved = serve(offer.kernels.get(name, ()), keys[name])
         kernels += serving
         if unserved:
             missing[name] = unserved
     return KernelPlan(
-        offer,
-        selection,
-        tuple(kernels),
-        tuple(sorted(prims.intersection(selection.operators))),
-        missing,
-        narrowed_switches(kernels, keys),
+        offer=offer,
+        inputs=inputs,
+        selection=selection,
+        kernels=tuple(kernels),
+        prim_operators=tuple(sorted(prims.intersection(selection.operators))),
+        missing=missing,
+        switches=narrowed_switches(kernels, keys),
         notes=(*_override_notes(kernels, offer), *_dtype_notes(kernels)),
     )
 
@@ -109,36 +130,21 @@ def overloads_of(name: str, operators: Collection[str]) -> list[str]:
     return sorted(each for each in operators if each.partition(".")[0] == base)
 
 
-def _in_exact_names(selection: SelectiveBuilder, offer: Offer) -> SelectiveBuilder:
+def _methods(source: Source, offer: Offer) -> Methods:
     """Only `include_all_overloads` makes a bare name stand for overloads, never its mere form."""
-    offered = offer.operators
-    operators: dict[str, Operator] = {}
-    keys: defaultdict[str, frozenset[str]] = defaultdict(frozenset)
-    origins: defaultdict[tuple[str, ...], frozenset[str]] = defaultdict(frozenset)
-
-    def add(name: str, of_keys: frozenset[str], *entry: str) -> None:
-        own = selection.operators.get(name, Operator(name))
-        operators[name] = replace(own, is_root_operator=True, include_all_overloads=False)
-        keys[name] |= of_keys
-        origins["operators", name] |= selection.origins_of(*entry)
-
-    every_key = frozenset({DEFAULT_KEY})
+    if source.program:
+        return source.program.methods
+    selection, offered, every_key = source.selection, offer.operators, frozenset({DEFAULT_KEY})
+    keys = dict.fromkeys(offered if selection.include_all_operators else (), every_key)
     for name, operator in selection.operators.items():
         is_family = operator.include_all_overloads and "." not in name
         for exact in (overloads_of(name, offered) if is_family else None) or [name]:
-            own_keys = selection.et_kernel_metadata.get(name) if exact == name else None
-            add(exact, own_keys or every_key, "operators", name)
-    for name in offered if selection.include_all_operators else ():
-        add(name, every_key, "include_all_operators")
-    return SelectiveBuilder(
-        operators=operators,
-        et_kernel_metadata=keys,
-        debug_info=selection.debug_info,
-        origins={**selection.origins, **origins},
-    )
+            own = selection.et_kernel_metadata.get(name) if exact == name else None
+            keys[exact] = keys.get(exact, frozenset()) | (own or every_key)
+    return (ProgramMethod("", dict(sorted(keys.items())), ()),)
 
 
-def _serve(
+def serve(
     offered: tuple[Kernel, ...], keys: frozenset[str]
 ) -> tuple[list[Kernel], tuple[str, ...]]:
     """The kernels to register, and the keys that none serves."""

@@ -6,7 +6,6 @@ import mmap
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,12 @@ from selective.read.ptl_contents import (
     expect,
 )
 
+_SCALARS = {
+    code: (layout.size, layout.unpack_from)
+    for code in "?bBHiIqQd"
+    for layout in [struct.Struct(f"<{code}")]
+}
+
 
 @contextmanager
 def open_flatbuffer(path: Path, budget: Budget) -> Iterator[Table]:
@@ -26,11 +31,6 @@ def open_flatbuffer(path: Path, budget: Budget) -> Iterator[Table]:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         buffer = Buffer(data, budget)
         yield Table(buffer, buffer.follow(0))
-
-
-@cache
-def _layout(codes: str) -> struct.Struct:
-    return struct.Struct("<" + codes)
 
 
 class Buffer:
@@ -50,10 +50,11 @@ class Buffer:
         return self._data[position : position + size]
 
     def scalar(self, position: int, code: str) -> Any:
-        layout = _layout(code)
-        self.check(position, layout.size)
+        size, unpack = _SCALARS[code]
+        if not 0 <= position <= self._size - size:
+            self.check(position, size)
         self.budget.spend(1)
-        return layout.unpack_from(self._data, position)[0]
+        return unpack(self._data, position)[0]
 
     def follow(self, position: int) -> int:
         return position + int(self.scalar(position, "I"))
@@ -79,14 +80,13 @@ class Table:
         return field < len(self._offsets) and self._offsets[field] != 0
 
     def integer(self, field: int, code: str = "I", default: int = 0) -> int:
-        if not self.has(field):
-            return default
-        return int(self.buffer.scalar(self._position + self._offsets[field], code))
+        offset = self._offsets[field] if field < len(self._offsets) else 0
+        return int(self.buffer.scalar(self._position + offset, code)) if offset else default
 
     def target(self, field: int) -> int:
-        if not self.has(field):
+        if not (distance := self.integer(field)):
             raise Malformed("a table lacks a field that the loader needs")
-        return self.buffer.follow(self._position + self._offsets[field])
+        return self._position + self._offsets[field] + distance
 
     def table(self, field: int) -> Table:
         return Table(self.buffer, self.target(field))
@@ -101,13 +101,16 @@ class Table:
         return range(start, start + size, item_size)
 
     def structs(self, field: int, codes: str) -> list[tuple[Any, ...]]:
-        layout = _layout(codes)
+        layout = struct.Struct(f"<{codes}")
         span = self.span(field, layout.size)
         self.buffer.budget.spend(len(span))
         return list(layout.iter_unpack(self.buffer.read(span.start, span.stop - span.start)))
 
     def scalars(self, field: int, code: str) -> list[Any]:
-        return [value for (value,) in self.structs(field, code)]
+        span = self.span(field, _SCALARS[code][0])
+        self.buffer.budget.spend(len(span))
+        data = self.buffer.read(span.start, span.stop - span.start)
+        return list(struct.unpack(f"<{len(span)}{code}", data))
 
     def tables(self, field: int) -> list[Table]:
         return [Table(self.buffer, position) for position in self.targets(field)]

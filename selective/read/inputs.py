@@ -5,17 +5,18 @@ What a single flat list does not need is imported where it is used, to keep star
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError, did_you_mean, first_few
-from selective.core.runtimes import EXECUTORCH, LITE, RUNTIMES
+from selective.core.runtimes import EXECUTORCH, LITE
 from selective.read import models
 from selective.read.documents import OtherFormatError, is_kernel_yaml, keys_of, parse_text
+from selective.read.input_names import unique_names
 from selective.read.operator_file import ALL_DTYPES_ASSUMED, OperatorFile, parse_operator_file
+from selective.read.runtime_choice import choose_runtime, for_executorch
 from selective.read.text import read_text, reading
 from selective.read.tracer_layout import take_operators
 
@@ -82,8 +83,6 @@ class _Reader:
     ) -> None:
         if isinstance(arguments, str) or isinstance(kernels, str):
             raise TypeError("expected a list of paths, not one string")
-        if runtime not in (None, *RUNTIMES):
-            raise InputError(f"unknown runtime {runtime!r}", hint=f"Use {' or '.join(RUNTIMES)}.")
         self._needs: dict[str, Path] = {}
         self._files: dict[Path, OperatorFile] = {}
         self._given_as: dict[Path, Path] = {}
@@ -105,7 +104,8 @@ class _Reader:
             raise InputError("names no models and no operators", where=where, hint=hint)
 
         self.kernels = tuple(kernels or (self.project.kernels if self.project else ()))
-        self.runtime = self._choose_runtime(runtime, trust_kernel_keys)
+        hints = self.selections.values() if trust_kernel_keys else ()
+        self.runtime = choose_runtime(self._needs, runtime, self.project, self.kernels, hints)
         if self.runtime == EXECUTORCH:
             self._read_files_for_executorch(was_asked=bool(runtime or self.project))
         self.file_notes = tuple(self.notes)
@@ -122,29 +122,7 @@ class _Reader:
                 f"{first_few(sorted(forcing))}, although other inputs list theirs"
             )
 
-    def _choose_runtime(self, asked: str | None, trust_kernel_keys: bool) -> str:
-        asker = "--runtime"
-        if not asked and self.project and self.project.runtime:
-            asked, asker = self.project.runtime, f"`runtime` in {self.project.path}"
-        if not asked and self.kernels:
-            asked, asker = EXECUTORCH, "--kernels"
-        if EXECUTORCH in (asked, *self._needs):
-            from selective.read.runtime_choice import required_runtime
-
-            asked = required_runtime(self._needs, asked, asker)
-        if asked == LITE and self.kernels:
-            hint = "Leave them out. The lite interpreter's kernels are PyTorch's own."
-            raise InputError(
-                f"kernel libraries are for ExecuTorch, but {asker} says lite", hint=hint
-            )
-        selections = self.selections.values()
-        has_keys = trust_kernel_keys and any(each.et_kernel_metadata for each in selections)
-        is_lite = self._needs or any(each.kernel_metadata for each in selections)
-        return asked or (EXECUTORCH if has_keys and not is_lite else LITE)
-
     def _read_files_for_executorch(self, *, was_asked: bool) -> None:
-        from selective.read.runtime_choice import for_executorch
-
         for real in sorted(self.selections.keys() - self.programs.keys()):
             written = self._files[real].written if real in self._files else [self.selections[real]]
             stands_alone = len(self.selections) == 1 and not (was_asked or self._needs)
@@ -278,15 +256,3 @@ def _paths_of(argument: str | Path) -> list[Path]:
 
         return files_in_list(Path(argument[1:]))
     return [Path(argument)]
-
-
-def unique_names(given_as: dict[Path, Path]) -> dict[Path, str]:
-    """File names, with as many folders in front as it takes to tell them apart."""
-    names = {real: path.name for real, path in given_as.items()}
-    for depth in range(2, max(len(real.parts) for real in names) + 1):
-        counts = Counter(names.values())
-        for real, name in names.items():
-            if counts[name] > 1:
-                names[real] = "/".join(real.parts[1:][-depth:])
-    # Names go into outputs, which are UTF-8 even when a file's name is not.
-    return {real: name.encode(errors="backslashreplace").decode() for real, name in names.items()}

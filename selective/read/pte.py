@@ -112,11 +112,12 @@ class _Values:
         """The value's part of a kernel key. A list counts as its first tensor, as in ExecuTorch."""
         if index not in self._spellings:
             value = self._value(index)
-            if value.integer(0, "B") in (_TENSOR_LIST, _OPTIONAL_TENSOR_LIST):
+            kind = value.integer(0, "B")
+            if kind in (_TENSOR_LIST, _OPTIONAL_TENSOR_LIST):
                 items = (self._value(i) for i in value.table(1).scalars(0, "i") if i != -1)
                 self._spellings[index] = next(filter(None, map(_tensor_spelling, items)), "")
             else:
-                self._spellings[index] = _tensor_spelling(value)
+                self._spellings[index] = _tensor_spelling(value) if kind == _TENSOR else ""
         return self._spellings[index]
 
     def _value(self, index: int) -> Table:

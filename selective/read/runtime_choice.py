@@ -2,31 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from selective.core.builder import Operator, SelectiveBuilder
 from selective.core.errors import InputError
-from selective.core.kernel_keys import DEFAULT_KEY, is_kernel_key
-from selective.core.runtimes import EXECUTORCH, LITE
+from selective.core.runtimes import EXECUTORCH, LITE, RUNTIMES
 from selective.core.values import describe
+
+if TYPE_CHECKING:
+    from selective.core.project import Project
 
 _TITLES = {LITE: "the lite interpreter", EXECUTORCH: "ExecuTorch"}
 
 
-def required_runtime(needs: Mapping[str, Path], asked: str | None, asker: str) -> str | None:
-    """`needs` has, for each runtime, an input that only it can use. None if nothing decides."""
+def choose_runtime(
+    needs: Mapping[str, Path],
+    asked: str | None,
+    project: Project | None,
+    kernels: Sequence[str | Path],
+    hints: Collection[SelectiveBuilder],
+) -> str:
+    """`needs` has, for each runtime, an input that only it can use. `hints` decide last."""
+    if asked not in (None, *RUNTIMES):
+        raise InputError(f"unknown runtime {asked!r}", hint=f"Use {' or '.join(RUNTIMES)}.")
     if len(needs) > 1:
         raise InputError(
             f"{needs[LITE]} is for {_TITLES[LITE]}, and {needs[EXECUTORCH]} is for ExecuTorch",
             hint="One selection serves one runtime. Run the command once for each.",
         )
+    asker = "--runtime"
+    if not asked and project and project.runtime:
+        asked, asker = project.runtime, f"`runtime` in {project.path}"
     for runtime, path in needs.items():
         if asked not in (None, runtime):
             message = f"is for {_TITLES[runtime]}, but {asker} says {asked}"
             raise InputError(message, where=str(path), hint=f"Leave out {asker}, or the file.")
-    return next(iter(needs), asked)
+    chosen = next(iter(needs), asked)
+    if chosen == LITE and kernels:
+        message = f"kernel libraries are for ExecuTorch, and the selection is for {_TITLES[LITE]}"
+        raise InputError(message, hint="Leave out --kernels, or `kernels` in the project file.")
+    has_keys = any(hint.et_kernel_metadata for hint in hints)
+    is_traced = any(hint.kernel_metadata for hint in hints)
+    return chosen or (EXECUTORCH if kernels or (has_keys and not is_traced) else LITE)
 
 
 def for_executorch(
@@ -46,6 +66,8 @@ def for_executorch(
 
 
 def _with_keys(written: SelectiveBuilder, where: str) -> SelectiveBuilder:
+    from selective.core.kernel_keys import DEFAULT_KEY, is_kernel_key
+
     keys = {}
     for name in {*written.operators, *written.et_kernel_metadata}:
         keys[name] = frozenset(key.strip() for key in written.et_kernel_metadata.get(name, ()))
