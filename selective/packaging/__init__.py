@@ -1,0 +1,1 @@
+"""Packages that apps link: CMake and pkg-config, and the Android AAR."""

@@ -1,0 +1,118 @@
+"""An Android archive: the Java binding, and the C API as a Prefab package."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from selective.core.errors import InputError, ToolError
+from selective.native.manifest import MANIFEST_NAME
+from selective.native.process import run
+from selective.native.toolchain import Toolchain
+from selective.packaging.builds import API_HEADER, Build
+from selective.packaging.java_binding import JNI_LIBRARY
+from selective.packaging.notices import NOTICES_NAME
+from selective.packaging.resources import fill_template, package_version
+
+_ABIS = ("arm64-v8a", "armeabi-v7a", "x86", "x86_64")
+# So that apps write `Selective::shared`, as with the CMake package.
+_PACKAGE, _MODULE = "Selective", "prefab/modules/shared"
+_RUNTIME = "libselective_runtime"
+_EARLIEST_ZIP_DATE = (1980, 1, 1, 0, 0, 0)
+_UNIX, _FILE_MODE, _FOLDER_MODE = 3, 0o100644, 0o40755
+
+
+@dataclass(frozen=True)
+class AbiLibraries:
+    build: Build
+    jni: bytes
+    ndk_major_version: int
+
+
+def require_android_builds(builds: Sequence[Build]) -> None:
+    seen: dict[str | None, Build] = {}
+    for build in builds:
+        where = str(build.folder)
+        if build.android_abi not in _ABIS:
+            raise InputError(
+                f"is a build for {build.target}, and an AAR holds only builds for Android's ABIs",
+                where=where,
+                hint="Build with --target android-arm64, and name only such folders.",
+            )
+        if (other := seen.setdefault(build.android_abi, build)) is not build:
+            message = f"is a second build for {build.android_abi}, after {other.folder}"
+            raise InputError(message, where=where, hint="Give one for each ABI.")
+        if build.purpose != builds[0].purpose:
+            raise InputError(
+                f"was built for other models or operators than {builds[0].folder}, so an app"
+                " would fail on some devices only",
+                where=where,
+                hint="Build every ABI in one command, by repeating --target.",
+            )
+        for name in (name for name in build.companions if not name.endswith(".so")):
+            raise InputError(
+                f"needs {name}, and Android installs only libraries whose names end in .so",
+                where=where,
+                hint="Build from a git checkout of PyTorch, with --source.",
+            )
+
+
+def ndk_major_version(toolchain: Toolchain) -> int:
+    command = ("-E", "-dM", "-include", "android/ndk-version.h", "-x", "c", "-")
+    macros = run([toolchain.c, *toolchain.flags, *command], doing="reading the NDK's version")
+    for line in macros.splitlines():
+        if line.startswith("#define __NDK_MAJOR__ "):
+            return int(line.split()[2])
+    raise ToolError("this compiler is not an NDK's", where=str(toolchain.c))
+
+
+def render_aar(abis: Sequence[AbiLibraries], classes: Mapping[str, bytes], notices: bytes) -> bytes:
+    api_level = max(each.build.android_api_level or 0 for each in abis)
+    package = {"schema_version": 2, "name": _PACKAGE, "version": package_version()}
+    files = {
+        "AndroidManifest.xml": fill_template("AndroidManifest.xml", api_level=api_level),
+        "R.txt": b"",
+        "res/": b"",
+        "classes.jar": _zip(classes),
+        "proguard.txt": fill_template("proguard.txt"),
+        # As an asset it reaches the app's users, which is what the licences ask.
+        f"assets/selective/{NOTICES_NAME}": notices,
+        "prefab/prefab.json": _json(**package, dependencies=[]),
+        f"{_MODULE}/module.json": _json(export_libraries=[], library_name=_RUNTIME),
+        f"{_MODULE}/{API_HEADER}": abis[0].build.read(API_HEADER),
+    }
+    for each in abis:
+        build, abi = each.build, each.build.android_abi
+        libraries = {**build.shared_libraries(), JNI_LIBRARY: each.jni}
+        files |= {f"jni/{abi}/{name}": content for name, content in libraries.items()}
+        files[f"META-INF/selective/{abi}/{MANIFEST_NAME}"] = build.read(MANIFEST_NAME)
+        files[f"{_MODULE}/libs/android.{abi}/{_RUNTIME}.so"] = libraries[f"{_RUNTIME}.so"]
+        # Prefab rejects a shared library that declares a static STL. One that hides its STL behind
+        # a C API is to declare none.
+        files[f"{_MODULE}/libs/android.{abi}/abi.json"] = _json(
+            abi=abi,
+            api=build.android_api_level,
+            ndk=each.ndk_major_version,
+            stl="none",
+            static=False,
+        )
+    return _zip(files)
+
+
+def _json(**fields: object) -> bytes:
+    return f"{json.dumps(fields, indent=2)}\n".encode()
+
+
+def _zip(files: Mapping[str, bytes]) -> bytes:
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w") as archive:
+        for name in sorted(files):
+            entry = zipfile.ZipInfo(name, _EARLIEST_ZIP_DATE)
+            entry.create_system = _UNIX
+            entry.external_attr = (_FOLDER_MODE if entry.is_dir() else _FILE_MODE) << 16
+            method = zipfile.ZIP_DEFLATED if files[name] else zipfile.ZIP_STORED
+            archive.writestr(entry, files[name], method)
+    return output.getvalue()

@@ -1,0 +1,124 @@
+"""The build folders that a package is made from."""
+
+from __future__ import annotations
+
+import hashlib
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selective.core.errors import InputError
+from selective.native.manifest import MANIFEST_NAME, read_manifest
+
+API_HEADER = "include/selective_runtime.h"
+
+_BUILD_AGAIN = "Run `selective build` again."
+# Names from a manifest become paths, and words in CMake and pkg-config files.
+_PLAIN_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    folder: Path
+    target: str
+    pytorch_version: str
+    system: str
+    architecture: str
+    android_abi: str | None
+    android_api_level: int | None
+    is_verified: bool
+    library: str
+    """The path of the runtime within the folder."""
+    companions: tuple[str, ...]
+    """The names of the shared libraries that it needs beside it."""
+    compiled_files: tuple[str, ...]
+    purpose: tuple[object, ...]
+    """Equal for builds of the same inputs, whatever their targets."""
+
+    def read(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except OSError as error:
+            message = f"cannot be read: {error.strerror}"
+            raise InputError(message, where=str(self.folder / name), hint=_BUILD_AGAIN) from error
+
+    def shared_libraries(self) -> dict[str, bytes]:
+        """The runtime and its companions, by file name."""
+        paths = (self.library, *(f"lib/{name}" for name in self.companions))
+        return {Path(path).name: self.read(path) for path in paths}
+
+
+def find_builds(folders: Sequence[str | Path]) -> list[Build]:
+    """Each folder is a build, or holds one for each target. The result is sorted by target."""
+    if isinstance(folders, str):
+        raise TypeError("expected a list of folders, not one string")
+    if not folders:
+        raise InputError("no build was given", hint="Give a folder that `selective build` wrote.")
+    found = {each.resolve(): each for folder in folders for each in _builds_in(Path(folder))}
+    builds: dict[str, Build] = {}
+    for build in map(_read_build, found.values()):
+        if other := builds.get(build.target):
+            raise InputError(
+                f"is a second build for {build.target}, after {other.folder}",
+                where=str(build.folder),
+                hint="A package holds one runtime for each target. Build all its models together.",
+            )
+        builds[build.target] = build
+    return [builds[target] for target in sorted(builds)]
+
+
+def _builds_in(folder: Path) -> list[Path]:
+    inside = [path.parent for path in sorted(folder.glob(f"[!.]*/{MANIFEST_NAME}"))]
+    if inside and (folder / MANIFEST_NAME).exists():
+        raise InputError(
+            f"is a build, and holds another in {inside[0].name}",
+            where=str(folder),
+            hint="One of them is probably out of date. Remove it, or name the inner folders.",
+        )
+    return inside or [folder]
+
+
+def _read_build(folder: Path) -> Build:
+    manifest = read_manifest(folder)
+    try:
+        build, checksum = _describe(folder, manifest), manifest["library"]["sha256"]
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        where = str(folder / MANIFEST_NAME)
+        raise InputError("is damaged", where=where, hint=_BUILD_AGAIN) from error
+    if hashlib.sha256(build.read(build.library)).hexdigest() != checksum:
+        message = f"is not the library that {MANIFEST_NAME} describes"
+        raise InputError(message, where=str(folder / build.library), hint=_BUILD_AGAIN)
+    return build
+
+
+def _describe(folder: Path, manifest: dict[str, Any]) -> Build:
+    # Manifests from before there were cross targets are of builds for this machine.
+    where = manifest.get("platform", {"system": "linux", "architecture": platform.machine()})
+    is_android = where["system"] == "android"
+    models, operators = manifest["models"], manifest["operators"]
+    return Build(
+        folder=folder,
+        target=_plain(manifest["target"]),
+        pytorch_version=_plain(manifest["pytorch_version"]),
+        system=_plain(where["system"]),
+        architecture=_plain(where["architecture"]),
+        android_abi=_plain(where["android_abi"]) if is_android else None,
+        android_api_level=int(where["android_api_level"]) if is_android else None,
+        is_verified=bool(manifest.get("verified", models)),
+        library=f"lib/libselective_runtime.{'dylib' if where['system'] == 'ios' else 'so'}",
+        companions=tuple(map(_plain, sorted(manifest["shared_libraries"]))),
+        compiled_files=tuple(manifest["compiled_files"]),
+        purpose=(
+            frozenset(model["fingerprint"] for model in models.values()),
+            frozenset(name for name, entry in operators.items() if entry["root"]),
+        ),
+    )
+
+
+def _plain(name: str) -> str:
+    if not _PLAIN_NAME.fullmatch(name):
+        raise ValueError(name)
+    return name

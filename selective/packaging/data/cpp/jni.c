@@ -1,0 +1,222 @@
+/* The native methods of selective.runtime.Native: one for each function of the C API.
+ *
+ * Models and values travel as handles, and text as UTF-8 bytes, since JNI's own strings are in a
+ * variant of UTF-8. The Java side checks the arguments and turns failures into exceptions.
+ */
+#include <jni.h>
+#include <selective_runtime.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NATIVE(result, name, ...)                                \
+  JNIEXPORT result JNICALL Java_selective_runtime_Native_##name( \
+      JNIEnv* env, jclass owner, ##__VA_ARGS__)
+#define HANDLE(pointer) ((jlong)(intptr_t)(pointer))
+#define POINTER(handle) ((void*)(intptr_t)(handle))
+#define LENGTH(array) ((size_t)(*env)->GetArrayLength(env, array))
+
+/* Java has no way to see the C API's error for a failure that happens here. */
+static void throw_out_of_memory(JNIEnv* env) {
+  if (!(*env)->ExceptionCheck(env)) {
+    (*env)->ThrowNew(env, (*env)->FindClass(env, "java/lang/OutOfMemoryError"), "in selective");
+  }
+}
+
+static void* allocate(JNIEnv* env, size_t count, size_t size) {
+  void* memory = calloc(count + 1, size);
+  if (!memory) {
+    throw_out_of_memory(env);
+  }
+  return memory;
+}
+
+/* A copy with a NUL after it, for the caller to free. */
+static char* copy_bytes(JNIEnv* env, jbyteArray array) {
+  char* copy = allocate(env, LENGTH(array), 1);
+  if (copy) {
+    (*env)->GetByteArrayRegion(env, array, 0, (jsize)LENGTH(array), (jbyte*)copy);
+  }
+  return copy;
+}
+
+/* A handle is wider than a pointer on 32-bit ABIs. The caller frees the result. */
+static selective_value** copy_values(JNIEnv* env, jlongArray handles) {
+  const size_t count = LENGTH(handles);
+  selective_value** values = allocate(env, count, sizeof *values);
+  for (size_t i = 0; values && i < count; ++i) {
+    jlong handle;
+    (*env)->GetLongArrayRegion(env, handles, (jsize)i, 1, &handle);
+    values[i] = POINTER(handle);
+  }
+  return values;
+}
+
+static jbyteArray new_bytes(JNIEnv* env, const char* text, size_t size) {
+  if (size > INT32_MAX) {
+    throw_out_of_memory(env);
+    return NULL;
+  }
+  jbyteArray array = (*env)->NewByteArray(env, (jsize)size);
+  if (array) {
+    (*env)->SetByteArrayRegion(env, array, 0, (jsize)size, (const jbyte*)text);
+  }
+  return array;
+}
+
+NATIVE(jbyteArray, lastError) {
+  return new_bytes(env, selective_last_error(), strlen(selective_last_error()));
+}
+
+NATIVE(jint, setThreads, jint count) {
+  return selective_set_threads(count);
+}
+
+NATIVE(jlong, load, jbyteArray path) {
+  char* text = copy_bytes(env, path);
+  selective_model* model = text ? selective_model_load(text) : NULL;
+  free(text);
+  return HANDLE(model);
+}
+
+NATIVE(jlong, loadBytes, jbyteArray content) {
+  const size_t size = LENGTH(content);
+  jbyte* bytes = (*env)->GetByteArrayElements(env, content, NULL);
+  if (!bytes) {
+    throw_out_of_memory(env);
+    return 0;
+  }
+  selective_model* model = selective_model_load_buffer(bytes, size);
+  (*env)->ReleaseByteArrayElements(env, content, bytes, JNI_ABORT);
+  return HANDLE(model);
+}
+
+NATIVE(void, freeModel, jlong model) {
+  selective_model_free(POINTER(model));
+}
+
+NATIVE(jlong, run, jlong model, jbyteArray method, jlongArray arguments) {
+  char* name = copy_bytes(env, method);
+  selective_value** values = name ? copy_values(env, arguments) : NULL;
+  selective_value* result =
+      values ? selective_model_run(POINTER(model), name, values, LENGTH(arguments)) : NULL;
+  free(values);
+  free(name);
+  return HANDLE(result);
+}
+
+NATIVE(jlong, newNone) {
+  return HANDLE(selective_none());
+}
+
+NATIVE(jlong, newBool, jboolean value) {
+  return HANDLE(selective_bool(value));
+}
+
+NATIVE(jlong, newInt, jlong value) {
+  return HANDLE(selective_int(value));
+}
+
+NATIVE(jlong, newFloat, jdouble value) {
+  return HANDLE(selective_float(value));
+}
+
+NATIVE(jlong, newString, jbyteArray bytes) {
+  char* text = copy_bytes(env, bytes);
+  selective_value* value = text ? selective_string(text, LENGTH(bytes)) : NULL;
+  free(text);
+  return HANDLE(value);
+}
+
+NATIVE(jlong, newTensor, jint dtype, jlongArray shape, jobject buffer) {
+  const size_t rank = LENGTH(shape);
+  int64_t* sizes = allocate(env, rank, sizeof *sizes);
+  if (!sizes) {
+    return 0;
+  }
+  (*env)->GetLongArrayRegion(env, shape, 0, (jsize)rank, (jlong*)sizes);
+  selective_value* tensor = selective_tensor(
+      (selective_dtype)dtype, sizes, rank, (*env)->GetDirectBufferAddress(env, buffer),
+      (size_t)(*env)->GetDirectBufferCapacity(env, buffer));
+  free(sizes);
+  return HANDLE(tensor);
+}
+
+NATIVE(jlong, newSequence, jlongArray items, jboolean is_tuple) {
+  selective_value** values = copy_values(env, items);
+  selective_value* sequence =
+      values ? (is_tuple ? selective_tuple : selective_list)(values, LENGTH(items)) : NULL;
+  free(values);
+  return HANDLE(sequence);
+}
+
+NATIVE(jlong, newDict, jlongArray keys, jlongArray items) {
+  selective_value** names = copy_values(env, keys);
+  selective_value** values = names ? copy_values(env, items) : NULL;
+  selective_value* dict = values ? selective_dict(names, values, LENGTH(keys)) : NULL;
+  free(values);
+  free(names);
+  return HANDLE(dict);
+}
+
+NATIVE(void, freeValue, jlong value) {
+  selective_value_free(POINTER(value));
+}
+
+NATIVE(jint, kind, jlong value) {
+  return selective_value_kind(POINTER(value));
+}
+
+/* The next four cannot fail: Java has asked for the value's kind first. */
+NATIVE(jboolean, boolOf, jlong value) {
+  return selective_value_bool(POINTER(value)) == 1;
+}
+
+NATIVE(jlong, intOf, jlong value) {
+  int64_t result = 0;
+  selective_value_int(POINTER(value), &result);
+  return result;
+}
+
+NATIVE(jdouble, floatOf, jlong value) {
+  double result = 0;
+  selective_value_float(POINTER(value), &result);
+  return result;
+}
+
+NATIVE(jbyteArray, stringOf, jlong value) {
+  size_t size = 0;
+  const char* text = selective_value_string(POINTER(value), &size);
+  return new_bytes(env, text, size);
+}
+
+NATIVE(jlong, length, jlong value) {
+  return selective_value_length(POINTER(value));
+}
+
+NATIVE(jlong, item, jlong value, jint index) {
+  return HANDLE(selective_value_item(POINTER(value), (size_t)index));
+}
+
+NATIVE(jlong, key, jlong dict, jint index) {
+  return HANDLE(selective_value_key(POINTER(dict), (size_t)index));
+}
+
+NATIVE(jint, dtype, jlong tensor) {
+  return selective_tensor_dtype(POINTER(tensor));
+}
+
+NATIVE(jlongArray, shape, jlong tensor) {
+  size_t rank = 0;
+  const int64_t* sizes = selective_tensor_shape(POINTER(tensor), &rank);
+  jlongArray shape = (*env)->NewLongArray(env, (jsize)rank);
+  if (shape && rank > 0) {
+    (*env)->SetLongArrayRegion(env, shape, 0, (jsize)rank, (const jlong*)sizes);
+  }
+  return shape;
+}
+
+NATIVE(jint, read, jlong tensor, jobject buffer) {
+  return selective_tensor_read(
+      POINTER(tensor), (*env)->GetDirectBufferAddress(env, buffer),
+      (size_t)(*env)->GetDirectBufferCapacity(env, buffer));
+}

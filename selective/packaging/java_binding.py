@@ -1,0 +1,60 @@
+"""Compiling the Java classes, and the JNI library between them and the C API."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from selective.core.errors import ToolError
+from selective.native.cache import scratch_folder
+from selective.native.process import run
+from selective.native.toolchain import Toolchain, install_hint
+from selective.packaging.builds import API_HEADER, Build
+from selective.packaging.resources import DATA
+
+JNI_LIBRARY = "libselective_jni.so"
+
+# Google Play requires that libraries load on devices with pages of this size.
+_PAGE_SIZE = 16384
+
+
+def find_javac() -> Path:
+    home = os.environ.get("JAVA_HOME")
+    if found := (home and shutil.which(Path(home, "bin/javac"))) or shutil.which("javac"):
+        return Path(found)
+    raise ToolError(
+        "javac is needed to compile the Java binding, and is not in $JAVA_HOME or on PATH",
+        hint=install_hint("default-jdk-headless"),
+    )
+
+
+def compile_classes(javac: Path) -> dict[str, bytes]:
+    """Java 8 class files, which every Android toolchain reads, by their path in a JAR."""
+    sources = sorted((DATA / "java").rglob("*.java"))
+    with scratch_folder() as folder:
+        options = ("--release", "8", "-encoding", "UTF-8", "-g", "-proc:none", "-cp", folder)
+        run([javac, *options, "-d", folder, *sources], doing="compiling the Java binding")
+        classes = folder.rglob("*.class")
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in classes}
+
+
+def compile_jni(build: Build, toolchain: Toolchain) -> bytes:
+    """It is plain C, so it needs no C++ library. The NDK has `jni.h` among its system headers."""
+    with scratch_folder() as folder:
+        # Copies, so that no path of this machine can reach the output.
+        shutil.copyfile(DATA / "cpp/jni.c", folder / "jni.c")
+        for name in (API_HEADER, build.library):
+            (folder / Path(name).name).write_bytes(build.read(name))
+        run(
+            [
+                toolchain.c,
+                *(*toolchain.flags, *toolchain.link_flags),
+                *("-std=c11", "-Os", "-fPIC", "-fvisibility=hidden", "-shared", "-s"),
+                *("-I.", "-o", JNI_LIBRARY, "jni.c", "-L.", "-lselective_runtime"),
+                f"-Wl,-z,defs,-z,max-page-size={_PAGE_SIZE},--build-id=sha1,-soname,{JNI_LIBRARY}",
+            ],
+            doing=f"compiling the JNI library for {build.target}",
+            cwd=folder,
+        )
+        return (folder / JNI_LIBRARY).read_bytes()

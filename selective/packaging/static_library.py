@@ -1,0 +1,95 @@
+"""The runtime's own objects as an archive, with what PyTorch's C++ API needs besides."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from selective.native.cache import scratch_folder
+from selective.native.config import matches
+from selective.native.jobs import Job
+from selective.native.origin import Reopened
+from selective.native.process import attempt, run
+from selective.native.toolchain import Toolchain, require_program
+from selective.packaging.resources import DATA
+
+STATIC_LIBRARY = "libselective_runtime_static.a"
+
+# What an inline function calls depends on the app's compiler and on how much it optimises, so
+# every function of these files must link.
+_CALLED_BY_INLINE_CODE = ("c10/*", "aten/src/ATen/core/*", "generated/aten/src/ATen/core/*")
+# Either would make the archive many times larger.
+_UNWANTED_SECTION = re.compile(rb"\.llvm\.lto\0|\.debug_info\0")
+
+
+def static_library(origin: Reopened) -> bytes:
+    planner = origin.compiler.planner
+    anchors, spellings = (
+        planner.ours(f"selective/{name}", DATA / "cpp" / name)
+        for name in ("supported_api.cpp", "other_spellings.cpp")
+    )
+    compiled = origin.compiler.compile(origin.resolution, users=[anchors])
+    core = [job for job in compiled.jobs if matches(job.name, _CALLED_BY_INLINE_CODE)]
+    compiled = origin.compiler.compile(origin.resolution, users=[anchors, *core])
+    members = [*(job for job in dict.fromkeys(compiled.jobs) if job != anchors), spellings]
+    origin.compiler.run(members)
+    with scratch_folder() as folder:
+        _archive(members, planner.workspace.toolchain, folder)
+        roots = sorted(compiled.graph.objects[anchors.name].strong)
+        _check_that_it_links(anchors, roots, origin, folder)
+        return (folder / STATIC_LIBRARY).read_bytes()
+
+
+def _archive(members: Sequence[Job], toolchain: Toolchain, folder: Path) -> None:
+    # Numbered, because names repeat. The order is the shared library's, and so that of start-up.
+    names = [f"{place:04}_{Path(job.name).stem}.o" for place, job in enumerate(members)]
+    for name, job in zip(names, members, strict=True):
+        content = job.output.read_bytes()
+        (folder / name).write_bytes(content)
+        if _UNWANTED_SECTION.search(content):
+            options = ("--strip-debug", "--remove-section=.llvm.lto")
+            run(
+                [_tool(toolchain, "objcopy"), *options, name],
+                doing=f"stripping {job.name}",
+                cwd=folder,
+            )
+    # D leaves out dates and owners.
+    run([_tool(toolchain, "ar"), "qcsD", STATIC_LIBRARY, *names], doing="archiving", cwd=folder)
+
+
+def _tool(toolchain: Toolchain, name: str) -> Path:
+    """The compiler knows which of binutils' or LLVM's programs handles its target."""
+    for candidate in [f"llvm-{name}"] * toolchain.is_clang + [name]:
+        said = attempt([toolchain.cxx, *toolchain.flags, f"-print-prog-name={candidate}"])
+        if found := shutil.which(said.stdout.strip()):
+            return Path(found)
+    return require_program(name, purpose="to make the static library")
+
+
+def _check_that_it_links(
+    anchors: Job, roots: Sequence[str], origin: Reopened, folder: Path
+) -> None:
+    workspace = origin.compiler.planner.workspace
+    toolchain = workspace.toolchain
+    run(
+        [
+            toolchain.cxx,
+            *(*toolchain.flags, *toolchain.link_flags, "-shared", "-o", "check.so"),
+            anchors.output,
+            *(f"-Wl,-u,{symbol}" for symbol in roots),
+            *("-Wl,--whole-archive", STATIC_LIBRARY, "-Wl,--no-whole-archive"),
+            *([workspace.cpuinfo] if workspace.cpuinfo else []),
+            *(
+                "-Wl,--gc-sections,--exclude-libs,ALL,-z,defs",
+                *system_libraries(origin.target.system),
+            ),
+        ],
+        doing="linking PyTorch's C++ API against the static library",
+        cwd=folder,
+    )
+
+
+def system_libraries(system: str) -> list[str]:
+    return ["-llog" if system == "android" else "-pthread", "-ldl", "-lm"]
