@@ -6,7 +6,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence, Set
 
 from selective.audit.report import CORE, SHARED, UNATTRIBUTED, Cell, Cost, SizeRow
-from selective.native.shares import Share
+from selective.native.shares import Case, Share
 
 
 def keeper_costs(
@@ -59,6 +59,18 @@ def _dominators(
     return found
 
 
+def case_costs(shares: Sequence[Share], groups: Sequence[Collection[Case]]) -> list[Cost]:
+    """The cost of each group of dtype cases."""
+    places = {case: place for place, group in enumerate(groups) for case in group}
+    exclusive: Counter[int | None] = Counter()
+    shared: Counter[int | None] = Counter()
+    for share in shares:
+        users = set(map(places.get, share.cases))
+        for place in users:
+            (exclusive if len(users) == 1 else shared)[place] += share.size
+    return [Cost(exclusive[each], shared[each], exclusive[each]) for each in range(len(groups))]
+
+
 def operator_view(
     shares: Sequence[Share], costs: Mapping[str, Cost], total: int
 ) -> tuple[SizeRow, ...]:
@@ -69,10 +81,11 @@ def operator_view(
 def model_view(
     shares: Sequence[Share],
     keepers: Mapping[str, Set[str]],
+    cases: Mapping[str, Collection[Case]],
     part_users: Mapping[str, Set[str]],
     total: int,
 ) -> tuple[SizeRow, ...]:
-    """`keepers` is what each input needs, and `part_users` the inputs of each optional part."""
+    """`keepers` and `cases` are what each input needs. `part_users` need each optional part."""
     exclusive: Counter[str] = Counter()
     shared: Counter[str] = Counter()
     core = 0
@@ -84,6 +97,7 @@ def model_view(
             name
             for name in part_users.get(share.component, keepers)
             if not share.keepers or not share.keepers.isdisjoint(keepers[name])
+            if not share.cases or any(case in cases[name] for case in share.cases)
         ]
         for name in users:
             (exclusive if len(users) == 1 else shared)[name] += share.size

@@ -38,6 +38,7 @@ def describe(
 ) -> tuple[tuple[Entry, ...], Sizes]:
     shares, total = weighing.shares, weighing.total
     keepers = {name: {*each.operators, *each.classes} for name, each in selection.needs.items()}
+    cases = {name: each.dtypes for name, each in selection.needs.items()}
     part_users = _part_users(selection, shares, keepers)
     by_keeper = costs.keeper_costs(shares, *_call_graph(selection))
     cells = costs.cells_of(shares, total)
@@ -48,7 +49,7 @@ def describe(
         basis=weighing.basis,
         views={
             "operator": costs.operator_view(shares, by_keeper, total),
-            "model": costs.model_view(shares, keepers, part_users, total),
+            "model": costs.model_view(shares, keepers, cases, part_users, total),
             "component": costs.component_view(cells),
         },
         cells=cells,
@@ -56,7 +57,7 @@ def describe(
     chains = Chains(selection, source_lines=source_lines)
     entries = (
         *_operators(selection, chains, by_keeper),
-        *_tags(selection, chains),
+        *_tags(selection, chains, weighing),
         *_others(selection, chains, by_keeper, part_users, sizes),
     )
     return entries, sizes
@@ -85,11 +86,13 @@ def _operators(
         )
 
 
-def _tags(selection: LiteSelection, chains: Chains) -> Iterator[Entry]:
+def _tags(selection: LiteSelection, chains: Chains, weighing: Weighing) -> Iterator[Entry]:
     groups: defaultdict[tuple[str, Reason, tuple[str, ...]], list[str]] = defaultdict(list)
     for key, reason in sorted(selection.resolution.dtypes.items()):
         groups[key[0], reason, _users(selection, key, lambda need: need.dtypes)].append(key[1])
-    for (tag, reason, users), dtypes in groups.items():
+    cases = [[(key[0], dtype) for dtype in dtypes] for key, dtypes in groups.items()]
+    by_group = costs.case_costs(weighing.shares, cases)
+    for ((tag, reason, users), dtypes), cost in zip(groups.items(), by_group, strict=True):
         chain = chains.to_other(TAG, with_variants(tag, tuple(dtypes)), reason)
         yield Entry(
             kind=TAG,
@@ -99,6 +102,7 @@ def _tags(selection: LiteSelection, chains: Chains) -> Iterator[Entry]:
             reason=str(reason),
             chain=chain.steps,
             location=chain.location,
+            cost=cost if weighing.rows_are_measured else None,
         )
 
 

@@ -120,5 +120,6 @@ def _all_overloads(inputs: Inputs, catalog: Catalog) -> Iterator[AllOverloads]:
         families[name.partition(".")[0]].append(name)
     for source in inputs.sources:
         for name, operator in source.selection.operators.items():
-            if name in families and (operator.include_all_overloads or name not in families[name]):
-                yield AllOverloads(source.name, name, tuple(families[name]))
+            family = families.get(name, [name])
+            if family != [name] and (operator.include_all_overloads or name not in family):
+                yield AllOverloads(source.name, name, tuple(family))

@@ -12,6 +12,7 @@ from selective.catalog.shipped import SHIPPED_PATH
 from selective.catalog.store import load_catalog
 from selective.core.errors import InputError
 from selective.core.project import MODES
+from selective.core.runtimes import LITE
 from selective.read import read_inputs
 from selective.read.op_deps import read_op_deps
 
@@ -54,6 +55,11 @@ def audit(
     from selective.audit.lite_inputs import audit_inputs
 
     inputs = read_inputs(others)
+    if inputs.runtime != LITE:
+        raise InputError(
+            f"these inputs are for {inputs.runtime}, and the audit is of the lite interpreter",
+            hint="`selective scan` lists their operators.",
+        )
     edges = read_op_deps(op_deps) if op_deps else None
     catalog = _catalog(source)
     report = audit_inputs(inputs, catalog, mode=mode, op_deps=edges, source_lines=source_lines)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import gzip
 import json
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import astuple
 from functools import cache
 from pathlib import Path
@@ -80,6 +80,25 @@ def load_catalog(path: Path) -> Catalog:
         raise InputError(f"unreadable catalog: {error}", where=str(path), hint=hint) from error
 
 
+class _Kernels(Mapping[str, Reach]):
+    """Decoded when first used: a selection looks at few of the catalog's operators."""
+
+    def __init__(self, rows: Mapping[str, list[Any]], decode: Callable[[list[Any]], Reach]) -> None:
+        self._rows, self._decode = rows, decode
+        self._decoded: dict[str, Reach] = {}
+
+    def __getitem__(self, key: str) -> Reach:
+        if key not in self._decoded:
+            self._decoded[key] = self._decode(self._rows[key])
+        return self._decoded[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+
 def _catalog(head: dict[str, Any], body: dict[str, Any]) -> Catalog:
     lists = (head["operators"], body["tags"], sorted(body["files"]))
 
@@ -95,7 +114,7 @@ def _catalog(head: dict[str, Any], body: dict[str, Any]) -> Catalog:
         version=head["version"],
         bytecode_versions=(oldest, newest),
         operators={
-            name: OperatorFacts(schema, generated, {k: reach(v) for k, v in kernels.items()})
+            name: OperatorFacts(schema, generated, _Kernels(kernels, reach))
             for name, (schema, generated, kernels) in body["operators"].items()
         },
         files={

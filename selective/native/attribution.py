@@ -56,13 +56,13 @@ def attribute(
         sizes[owner] += placement.size
     masks = keepers.strings()
     for text in _pooled_strings(library, placed):
-        if mask := masks.get(text.decode(errors="replace")):
+        if mask := masks.get(text.decode(errors="replace"), 0):
             sizes[mask, STRINGS] += len(text) + 1
 
     merged: Counter[_Owner] = Counter()
     for (mask, component), size in sizes.items():
-        merged[CORE if mask & CORE else mask, component] += size
-    return [Share(keepers.named(mask), name, size) for (mask, name), size in merged.items()]
+        merged[keepers.simplest(mask), component] += size
+    return [keepers.share(*owner, size) for owner, size in merged.items()]
 
 
 def _in_file(placements: Sequence[Placement], library: ElfImage) -> Iterator[Placement]:

@@ -7,34 +7,38 @@ kernels, and everyone's to call stubs, are cut: each of those belongs to its own
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 
 from selective.catalog.facts import Catalog
 from selective.catalog.link_graph import LinkGraph, Node
 from selective.catalog.registrations import OPERATOR_TEXT, find_registrations, machinery
 from selective.catalog.survey import Survey, stub_called
 from selective.native.config import recipe
+from selective.native.dtype_cases import DtypeCases
 from selective.native.objects import Compiled
 from selective.native.own_sources import api_symbols
+from selective.native.shares import Share
 from selective.resolve.resolution import Resolution
 
 Mask = int
-"""A set of keepers. Bit 0 is the core, and the rest follow `Keepers.names`."""
+"""A set of keepers, with a bit for each operator, class and dtype case."""
 CORE: Mask = 1
+ALWAYS: Mask = 2
+"""Set unless the keepers reach it only from within dtype cases."""
 
 
 class Keepers:
     def __init__(self, compiled: Compiled, catalog: Catalog) -> None:
         resolution, graph = compiled.resolution, compiled.graph
         self._graph = graph
-        self.names = sorted({*resolution.operators, *resolution.classes})
-        self._bits = {name: 2 << place for place, name in enumerate(self.names)}
+        names = sorted({*resolution.operators, *resolution.classes})
+        self._bits = {name: 4 << place for place, name in enumerate(names)}
 
         survey = Survey(graph, compiled.registries.kernels, catalog.operators)
         helpers = machinery(graph)
         starts = {
             name: set().union(*survey.entries.get(name, {}).values()) & compiled.live - helpers
-            for name in self.names
+            for name in names
         }
         self._kernels = set().union(*starts.values())
         self._registrars = set(_registrars(compiled, survey))
@@ -58,12 +62,27 @@ class Keepers:
             for node in self._reach(nodes, core):
                 self.sections[node] = self.sections.get(node, 0) | bit
 
-    def _reach(self, starts: Iterable[Node], avoiding: Set[Node]) -> set[Node]:
+        cases = DtypeCases(compiled, self.sections.keys() - core)
+        always = self._reach(set().union(*starts.values()), core, cases.edges_outside)
+        for node in always:
+            self.sections[node] |= ALWAYS
+        always |= core
+        self._case_bits = {case: 4 << place for place, case in enumerate(cases.starts, len(names))}
+        for case, nodes in cases.starts.items():
+            for node in self._reach(nodes - self._stubs, always):
+                self.sections[node] |= self._case_bits[case]
+
+    def _reach(
+        self,
+        starts: Iterable[Node],
+        avoiding: Set[Node],
+        edges: Callable[[Node], Set[Node]] | None = None,
+    ) -> set[Node]:
+        edges = edges or self._graph.edges
         seen: set[Node] = set()
         frontier = set(starts) - avoiding
         while frontier:
             seen |= frontier
-            edges = self._graph.edges
             registered = set().union(*map(edges, frontier & self._registrars)) - self._kernels
             frontier = registered.union(*map(edges, frontier - self._registrars))
             frontier = frontier - seen - avoiding - self._stubs
@@ -82,12 +101,18 @@ class Keepers:
 
     def _operator_in(self, text: str) -> Mask:
         match = OPERATOR_TEXT.fullmatch(text) or OPERATOR_TEXT.fullmatch(f"aten::{text}")
-        return self._bits.get(match[1], 0) if match else 0
+        return self._bits[match[1]] | ALWAYS if match and match[1] in self._bits else 0
 
-    def named(self, mask: Mask) -> frozenset[str]:
+    def simplest(self, mask: Mask) -> Mask:
+        """The core outlasts every keeper, and what is always reached outlasts every case."""
         if mask & CORE:
-            return frozenset()
-        return frozenset(name for name, bit in self._bits.items() if mask & bit)
+            return CORE
+        return mask & (4 << len(self._bits)) - 1 if mask & ALWAYS else mask
+
+    def share(self, mask: Mask, component: str, size: int) -> Share:
+        keepers = frozenset(name for name, bit in self._bits.items() if mask & bit)
+        cases = self._case_bits.items() if not mask & ALWAYS else ()
+        return Share(keepers, component, size, frozenset(case for case, bit in cases if mask & bit))
 
 
 def _registrars(compiled: Compiled, survey: Survey) -> Iterator[Node]:

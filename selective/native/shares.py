@@ -7,6 +7,9 @@ from functools import cache
 
 from selective.native.parts import part_of
 
+Case = tuple[str, str]
+"""A kernel tag and a dtype."""
+
 # By the start of a file's name. The first match counts.
 _COMPONENTS = (
     ("registries/", "registries and call stubs"),
@@ -32,6 +35,8 @@ class Share:
     component: str
     """An optional part's name, or a group of source files."""
     size: int
+    cases: frozenset[Case] = frozenset()
+    """If there are any, the bytes also go when none of them is selected."""
 
 
 @cache

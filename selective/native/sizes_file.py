@@ -33,7 +33,12 @@ def render_sizes(measurement: Measurement) -> str:
         "library_sha256": measurement.sha256,
         "keepers": names,
         "shares": sorted(
-            [sorted(map(places.__getitem__, share.keepers)), share.component, share.size]
+            [
+                sorted(map(places.__getitem__, share.keepers)),
+                share.component,
+                share.size,
+                sorted(share.cases),
+            ]
             for share in measurement.shares
         ),
         "needs": {
@@ -69,8 +74,13 @@ def read_sizes(folder: Path) -> Measurement | None:
         return Measurement(
             data["library_sha256"],
             [
-                Share(frozenset(map(names.__getitem__, places)), str(component), int(size))
-                for places, component, size in data["shares"]
+                Share(
+                    frozenset(map(names.__getitem__, places)),
+                    str(component),
+                    int(size),
+                    frozenset((str(tag), str(dtype)) for tag, dtype in cases),
+                )
+                for places, component, size, cases in data["shares"]
             ],
             {name: _need(name, lists) for name, lists in data["needs"].items()},
         )

@@ -6,7 +6,8 @@ import io
 
 import rich.table
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from selective.audit.render.outline import Outline, Table, printable
@@ -60,11 +61,11 @@ def _table(table: Table, *, is_narrow: bool) -> rich.table.Table:
         else:
             grid.add_column(name, overflow="fold")
     for row in table.rows:
-        cells = list(map(_text, row[: len(columns)]))
+        cells: list[RenderableType] = list(map(_text, row[: len(columns)]))
         if stacked:
             users, reason = row[-2:]
             why = reason if users in reason else f"{reason}; for {users}"
-            cells[0].append(f"\n  {printable(why)}", "dim")
+            cells[0] = Group(cells[0], Padding(_text(why, "dim"), (0, 0, 0, 2)))
         grid.add_row(*cells)
     for row in table.footer:
         grid.add_row(*map(_text, row), style="bold" if row[0] == "total" else "italic")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,13 @@ from selective.audit.report import (
 from selective.core.errors import first_few
 
 Row = tuple[str, ...]
+_COUNTED = {
+    OPERATOR: "operators",
+    TAG: "dtypes",
+    CLASS: "classes",
+    FEATURE: "features",
+    PART: "parts",
+}
 
 
 @dataclass(frozen=True)
@@ -58,14 +66,9 @@ def outline_report(report: Report, top: int | None) -> Outline:
     others = report.of_kind(CLASS, FEATURE, PART)
     wildcards = [(e.name, e.input, ", ".join(e.operators)) for e in report.all_overloads]
     tables += [
+        _tags("Kernel tags", report.of_kind(TAG), top),
         _cut(
-            "Kernel tags",
-            ("tag and dtypes", "needed by", "reason"),
-            [(entry.label, *_why(entry)) for entry in report.of_kind(TAG)],
-            top,
-        ),
-        _cut(
-            "Classes, features and optional parts",
+            _titled("Classes, features and optional parts", report.sizes),
             ("name", "kind", ">exclusive", "needed by", "reason"),
             [(each.name, each.kind, _exclusive(each), *_why(each)) for each in others],
             top,
@@ -93,6 +96,19 @@ def _cut(title: str, columns: Row, rows: Sequence[Row], top: int | None) -> Tabl
     return Table(title, columns, rows[:top], [(f"{rest} more",)] if rest else [])
 
 
+def _tags(title: str, entries: Sequence[Entry], top: int | None) -> Table:
+    size = (">exclusive",) if any(entry.cost for entry in entries) else ()
+    rows = [
+        (entry.label, *[_exclusive(entry)] * len(size), *_why(entry))
+        for entry in sorted(entries, key=_importance)
+    ]
+    return _cut(title, ("tag and dtypes", *size, "needed by", "reason"), rows, top)
+
+
+def _importance(entry: Entry) -> tuple[bool, int]:
+    return not entry.is_root, -(entry.cost.exclusive if entry.cost else 0)
+
+
 def _titled(title: str, *sizes: Sizes | None) -> str:
     return title if all(not s or s.rows_are_measured for s in sizes) else f"{title} (estimate)"
 
@@ -114,7 +130,7 @@ def _view(sizes: Sizes, view: str, columns: Row, top: int | None) -> Table:
 
 def _operators(report: Report, top: int | None) -> Table:
     if not report.sizes:
-        operators = sorted(report.of_kind(OPERATOR), key=lambda entry: not entry.is_root)
+        operators = sorted(report.of_kind(OPERATOR), key=_importance)
         listed = [(entry.label, *_why(entry)) for entry in operators]
         return _cut("Operators", ("operator", "needed by", "reason"), listed, top)
     entries = {entry.name: entry for entry in report.of_kind(OPERATOR, CLASS)}
@@ -147,11 +163,13 @@ def _traced(report: Report, top: int | None) -> list[Row]:
 
 def outline_difference(difference: Difference, top: int | None) -> Outline:
     added, removed, total = difference.added, difference.removed, difference.total
-    counts = [sum(entry.kind == OPERATOR for entry in side) for side in (added, removed)]
-    heading = "no entry added or removed"
-    if added or removed:
-        dtypes = [sum(len(entry.variants) for entry in side) for side in (added, removed)]
-        heading = "operators +{} -{}, dtypes +{} -{}".format(*counts, *dtypes)
+    plus, minus = _counts(added), _counts(removed)
+    counts = (
+        f"{word} +{plus[kind]} -{minus[kind]}"
+        for kind, word in _COUNTED.items()
+        if kind in plus + minus
+    )
+    heading = ", ".join(counts) or "nothing added or removed"
     if total:
         heading += f"; {total.change:+,} bytes" + ("" if difference.is_measured else " (estimate)")
     sizes = (difference.old.sizes, difference.new.sizes)
@@ -173,18 +191,20 @@ def outline_difference(difference: Difference, top: int | None) -> Outline:
     )
 
 
+def _counts(entries: Sequence[Entry]) -> Counter[str]:
+    return Counter(
+        entry.kind for entry in entries for _ in (entry.variants if entry.kind == TAG else [entry])
+    )
+
+
 def _changes(
     verb: str, entries: Sequence[Entry], report: Report, top: int | None
 ) -> Iterator[Table]:
-    def importance(entry: Entry) -> tuple[bool, int]:
-        return not entry.is_root, -(entry.cost.exclusive if entry.cost else 0)
-
-    ranked = sorted(entries, key=importance)
+    ranked = sorted(entries, key=_importance)
     size = ">exclusive" if report.sizes and report.sizes.rows_are_measured else ">estimate"
     operators = [(e.label, _exclusive(e), *_why(e)) for e in ranked if e.kind == OPERATOR]
     yield _cut(f"Operators {verb}", ("operator", size, "needed by", "reason"), operators, top)
-    tags = [(entry.label, *_why(entry)) for entry in ranked if entry.kind == TAG]
-    yield _cut(f"Dtypes {verb}", ("tag and dtypes", "needed by", "reason"), tags, top)
+    yield _tags(f"Dtypes {verb}", [entry for entry in entries if entry.kind == TAG], top)
     others = [
         (e.name, e.kind, _exclusive(e), *_why(e)) for e in ranked if e.kind not in (OPERATOR, TAG)
     ]

@@ -153,8 +153,9 @@ function addTables() {
     addTable("components", `Bytes by component${mark}`, ["component", ">bytes", ">of which shared"],
       named("component"), sizeCells, sums("component"));
   }
-  addTable("tags", "Kernel tags", ["tag", "dtypes", "~needed by", "~reason"],
-    ofKind("tag"), (entry) => [entry.name, entry.variants.join(", "), ...why(entry)]);
+  const ifWeighed = (cell) => ofKind("tag")[0]?.cost ? [cell] : [];
+  addTable("tags", "Kernel tags", ["tag", ...ifWeighed(">exclusive"), "~dtypes", "~needed by", "~reason"],
+    ofKind("tag"), (entry) => [entry.name, ...ifWeighed(entry.cost?.exclusive), entry.variants.join(", "), ...why(entry)]);
   addTable("parts", `Build features and optional parts${mark}`, ["name", "kind", ">bytes", "~needed by", "~reason"],
     ofKind("feature", "part"), (entry) => [entry.name, entry.kind, entry.cost?.exclusive, ...why(entry)]);
   addTable("overloads", "All-overloads entries", ["name", "in", "~stands for"],
