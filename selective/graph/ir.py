@@ -11,9 +11,20 @@ IF = "prim::If"
 LOOP = "prim::Loop"
 """Takes a trip limit, a condition and the carried values. Its block takes the trip number and
 the carried values, and gives the next condition and the carried values."""
+MAX_DEPTH = 100
+"""Of blocks inside blocks. Readers refuse more, so that passes may recurse into them."""
 
-Size = int | str
-"""A number, or the expression of a size that is known only when the graph runs."""
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """A size that is known only when the graph runs."""
+
+    expression: str = "*"
+    example: int | None = None
+    """What it was for the example inputs."""
+
+
+Size = int | Symbol
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -83,6 +94,9 @@ class Node:
     reason: str = ""
     """Why a pass added it. Empty for the program's own nodes."""
 
+    def describe(self) -> str:
+        return mention(self.operator, self.location)
+
 
 @dataclass(eq=False, slots=True)
 class Graph:
@@ -110,6 +124,21 @@ class Graph:
             if value.name == name:
                 return value
         raise KeyError(name)
+
+
+def mention(operator: str, location: Location | None) -> str:
+    """How a message names a node: "`add_` at model.py:12"."""
+    return f"`{short_name(operator)}` at {location}" if location else f"`{short_name(operator)}`"
+
+
+def family_of(name: str) -> str:
+    """`aten::add` for `aten::add.Tensor`."""
+    return name.partition(".")[0]
+
+
+def short_name(name: str) -> str:
+    """`add` for `aten::add.Tensor`."""
+    return family_of(name).rpartition("::")[2]
 
 
 def values_in(arguments: Iterable[Argument]) -> Iterator[Value]:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from selective.graph.ir import Argument, family_of
 from selective.graph.syntax import closing_bracket, split_items
 
 if TYPE_CHECKING:
     from selective.catalog.facts import Catalog
-    from selective.graph.ir import Argument
 
 _ALIAS = re.compile(r" ?\(([a-z*][a-z0-9|]*)(!?)(?: ?-> ?[^)]*)?\)")
 _NAMED_DEFAULTS = {"contiguous_format": 0, "Mean": 1, "long": 4, "strided": 0, "float": 6}
@@ -47,7 +47,7 @@ class Parameter:
         # `int[2] stride=1` means [1, 1].
         if isinstance(value, int) and (length := re.search(r"\[(\d+)\]", self.type)):
             return (value,) * int(length[1])
-        return tuple(value) if isinstance(value, list) else value  # type: ignore[no-any-return]
+        return tuple(value) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,10 @@ class Schema:
             for position, each in enumerate(self.parameters)
             if each.is_written and each.type.startswith("Tensor")
         )
+
+    @cached_property
+    def defaults(self) -> tuple[Argument, ...]:
+        return tuple(each.default_value for each in self.parameters)
 
     @cached_property
     def writes_anything(self) -> bool:
@@ -104,6 +108,11 @@ class Schemas:
     def overloads(self, family: str) -> list[Schema]:
         return [schema for name in self._families.get(family, ()) if (schema := self.get(name))]
 
+    def __getitem__(self, name: str) -> Schema:
+        if schema := self.get(name):
+            return schema
+        raise KeyError(name)
+
     def is_native(self, name: str) -> bool:
         """Whether it is a tensor operator of the dispatcher, not one of the interpreter's own."""
         return name in self._operators and self._operators[name].is_generated
@@ -115,16 +124,6 @@ def shipped_schemas() -> Schemas:
     from selective.catalog.store import load_catalog
 
     return Schemas(load_catalog(SHIPPED_PATH))
-
-
-def family_of(name: str) -> str:
-    """`aten::add` for `aten::add.Tensor`."""
-    return name.partition(".")[0]
-
-
-def short_name(name: str) -> str:
-    """`add` for `aten::add.Tensor`."""
-    return family_of(name).rpartition("::")[2]
 
 
 def parse_schema(text: str, is_composite: bool = False) -> Schema:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from selective.graph.schemas import Schema, Schemas, family_of
+from selective.graph.ir import family_of
+from selective.graph.schemas import Schema, Schemas
 
 _TENSOR_OPTIONS = ("dtype", "layout", "device", "pin_memory")
 

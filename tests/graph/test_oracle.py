@@ -1,0 +1,60 @@
+"""The pass against eager PyTorch and `torch.func.functionalize`, on seeded random programs."""
+
+import pytest
+import torch
+from graph_programs import operators, random_program, run_graph
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from selective.graph.functionalize import functionalize
+from selective.graph.ir import Type
+from selective.graph.schemas import shipped_schemas
+from selective.graph.text import render_graph
+from selective.read.torchscript_ir import parse_torchscript_ir
+
+both_modes = pytest.mark.parametrize("keep_views", [False, True])
+
+
+def assert_same_numbers(program, graph):
+    eager_inputs, inputs = program.inputs(), program.inputs()
+    expected = [*program(*eager_inputs), *eager_inputs]
+    torch.testing.assert_close([*run_graph(graph, *inputs), *inputs], expected, rtol=0, atol=0)
+
+
+def pytorchs_operators(program, keep_views):
+    remove = "mutations" if keep_views else "mutations_and_views"
+    functional = torch.func.functionalize(lambda a, b: program(a, b), remove=remove)
+    graph = make_fx(functional)(*program.inputs()).graph
+    graph.eliminate_dead_code()
+    targets = (node.target for node in graph.nodes)
+    return {each.name() for each in targets if isinstance(each, torch._ops.OpOverload)}
+
+
+@both_modes
+@pytest.mark.parametrize("seed", range(20))
+def test_the_numbers_and_the_operators_are_pytorchs(seed, keep_views):
+    program = random_program(seed)
+    graph = functionalize(program.graph(), keep_views=keep_views).graph
+    assert_same_numbers(program, graph)
+    assert operators(graph) == pytorchs_operators(program, keep_views)
+
+
+@both_modes
+@pytest.mark.parametrize("seed", range(30))
+def test_views_that_depend_on_strides_keep_the_numbers(seed, keep_views):
+    program = random_program(seed, extra_views=True)
+    graph = functionalize(program.graph(), keep_views=keep_views).graph
+    assert_same_numbers(program, graph)
+    schemas = [shipped_schemas()[name] for name in operators(graph)]
+    assert {each.name for each in schemas if each.written} <= {"aten::copy_"}
+    assert keep_views or not any(each.is_view for each in schemas)
+
+
+@both_modes
+@pytest.mark.parametrize("seed", range(12))
+def test_a_graph_without_shapes_keeps_the_numbers(seed, keep_views):
+    program = random_program(seed)
+    graph = program.graph()
+    for value in (*graph.inputs, *(each for node in graph.nodes for each in node.outputs)):
+        value.type = Type()
+    untyped = parse_torchscript_ir(render_graph(graph))
+    assert_same_numbers(program, functionalize(untyped, keep_views=keep_views).graph)
