@@ -11,8 +11,6 @@ from typing import Any
 from selective.core.errors import InputError
 from selective.gate.libraries import Library, misaligned, read_library
 from selective.gate.report import Failure
-from selective.native.manifest import MANIFEST_NAME, read_manifest, resolution_of
-from selective.native.runner import LIBRARY
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,9 @@ class Build:
 
 def checked_manifest(folder: Path) -> dict[str, Any]:
     """The folder's manifest, which has every field that the gate reads."""
+    # These imports bring in all that compiles, which a check with no build has no time for.
+    from selective.native.manifest import MANIFEST_NAME, read_manifest, resolution_of
+
     manifest = read_manifest(folder)
     try:
         resolution_of(manifest)
@@ -53,6 +54,8 @@ def checked_manifest(folder: Path) -> dict[str, Any]:
 def open_build(path: Path) -> Build:
     if not path.is_dir():
         return Build(path, path.name, read_library(path))
+    from selective.native.runner import LIBRARY
+
     manifest, library = checked_manifest(path), path / LIBRARY
     # Some targets have another kind of library under the same name.
     if not library.exists():

@@ -18,6 +18,7 @@ from selective.gate.lock import Lock
 from selective.gate.lock_file import read_lock
 from selective.gate.locked import chosen_mode, lock_path_of
 from selective.gate.report import Failure, Report
+from selective.resolve.demand import union
 
 _ESTIMATED = "the runtime"
 _ALLOW = "Change the model, or take it off the deny list."
@@ -116,12 +117,11 @@ def _check_build(studied: LiteInputs, build: Build, report: Report) -> None:
 def _check_deny_list(
     studied: LiteInputs, folders: Sequence[Build], deny: Sequence[str], report: Report
 ) -> None:
-    from selective.native.manifest import resolution_of
-    from selective.resolve.demand import union
-
     asked = union(studied.needs.values())
     found = list(denied_operators(asked, deny, "the inputs need it", _ALLOW))
     for build in folders:
+        from selective.native.manifest import resolution_of
+
         held = resolution_of(build.manifest or {})
         found += denied_operators(held, deny, f"{build.path} holds it", _ALLOW)
     if not folders:
