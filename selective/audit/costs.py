@@ -15,15 +15,17 @@ def keeper_costs(
     """`calls` has every keeper. Those in `held` stay even if nothing calls them."""
     bits = {name: 1 << place for place, name in enumerate(calls)}
     dominators = _dominators(bits, held, calls)
-    exclusive: Counter[str] = Counter()
-    kept: Counter[str] = Counter()
+    exclusive: defaultdict[str, int] = defaultdict(int)
+    kept: defaultdict[str, int] = defaultdict(int)
     by_dominators: Counter[int] = Counter()
     for keepers, size in _by_keepers(shares).items():
         common = -1 if keepers else 0
         for name in keepers:
             kept[name] += size
-            exclusive[name] += size if len(keepers) == 1 else 0
-            common &= dominators.get(name, bits.get(name, 0))
+            if common:
+                common &= dominators.get(name, bits.get(name, 0))
+        if len(keepers) == 1:
+            exclusive[min(keepers)] += size
         by_dominators[common] += size
     names, retained = list(bits), Counter[str]()
     for mask, size in by_dominators.items():

@@ -59,6 +59,8 @@ def estimate_shares(
             scale *= kept / sum(map(len, tags.values()))
         largest_first = sorted(uses, key=lambda keeper: (-uses[keeper], keeper))
         sizes = [round(uses[keeper] * scale) for keeper in largest_first]
+        # Past the two that decide what is exclusive, coarse steps keep the shares few.
+        sizes[2:] = [1 << size.bit_length() >> 1 for size in sizes[2:]]
         for count, (size, smaller) in enumerate(zip(sizes, [*sizes[1:], 0], strict=True), 1):
             if size > smaller:
                 keepers = frozenset(largest_first[:count])
