@@ -199,3 +199,36 @@ def _overlaps_itself(tensor):
     places = torch.arange(tensor.untyped_storage().nbytes() // tensor.element_size())
     places = places.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
     return places.unique().numel() < tensor.numel()
+
+
+def random_script(seed):
+    """TorchScript source over 3x3 tensors, with branches, loops, lists and uncertain views."""
+    choose = random.Random(seed)
+
+    def statement(depth):
+        a, b, c = (choose.choice("xabc") for _ in range(3))
+        if depth < 2 and choose.random() < 0.3:
+            opening = choose.choice(["if flag:", "if not flag:", "for _i in range(2):"])
+            lines = [opening, *block(depth + 1)]
+            has_else = opening.startswith("if") and choose.random() < 0.5
+            return [*lines, "else:", *block(depth + 1)] if has_else else lines
+        sure = [f"{a} = {b} + {c}", f"{a}.add_(1)", f"{a} += 2", f"{a}[1].neg_()"]
+        sure += [f"{a}[:, 0] = {b}[2] * 2", f"{a}.split(2)[1].mul_(2)", f"{a} = {b} * 2"]
+        aliasing = [f"{a} = {b}", f"{a} = {b}.t()", f"{a} = {b}.contiguous()"]
+        aliasing += [f"kept.append({b})", f"{a} = kept[-1]"]
+        return [choose.choice(sure * 2 + aliasing)]
+
+    def block(depth):
+        count = choose.randint(1, 3) if depth else 5
+        return [f"  {line}" for _ in range(count) for line in statement(depth)]
+
+    start = [
+        "def f(x, flag: bool):",
+        "  a = x * 1",
+        "  b = a.t()",
+        "  c = x * 3",
+        "  kept = [x * 4]",
+    ]
+    return "\n".join(
+        [*start, *block(0), f"  return {choose.choice('abc')}, {choose.choice('xab')}"]
+    )

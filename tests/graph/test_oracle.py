@@ -2,9 +2,10 @@
 
 import pytest
 import torch
-from graph_programs import operators, random_program, run_graph
+from graph_programs import operators, random_program, random_script, run_graph, scripted
 from torch.fx.experimental.proxy_tensor import make_fx
 
+from selective.core.errors import InputError
 from selective.graph.functionalize import functionalize
 from selective.graph.ir import Type
 from selective.graph.schemas import shipped_schemas
@@ -58,3 +59,21 @@ def test_a_graph_without_shapes_keeps_the_numbers(seed, keep_views):
         value.type = Type()
     untyped = parse_torchscript_ir(render_graph(graph))
     assert_same_numbers(program, functionalize(untyped, keep_views=keep_views).graph)
+
+
+@both_modes
+def test_random_control_flow_is_either_right_or_refused(keep_views):
+    rewritten = 0
+    # In 522, two carried tensors become one between the trips of a loop.
+    for seed in range(480, 560):
+        function, graph = scripted(random_script(seed))
+        try:
+            result = functionalize(graph, keep_views=keep_views).graph
+        except InputError:
+            continue
+        rewritten += 1
+        for flag in (True, False):
+            theirs, ours = torch.arange(9.0).view(3, 3), torch.arange(9.0).view(3, 3)
+            expected = torch._C._jit_interpret_graph(function.graph.copy(), (theirs, flag))
+            torch.testing.assert_close([*run_graph(result, ours, flag), ours], [*expected, theirs])
+    assert rewritten > 30

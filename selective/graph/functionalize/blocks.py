@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from selective.graph.functionalize.outside import Outside
-from selective.graph.functionalize.state import State, Tensor
-from selective.graph.functionalize.storage import Scope, Storage
-from selective.graph.ir import IF, LOOP, Graph, Node, Value, map_values
+from selective.graph.functionalize.state import State
+from selective.graph.functionalize.storage import Scope, Storage, in_doubt
+from selective.graph.ir import IF, LOOP, Argument, Graph, Node, Value, map_values
 
 Rewrite = Callable[[list[Node]], None]
 
@@ -97,14 +97,7 @@ class Blocks:
             self._rewrite(old.nodes)
             body.outputs = list(state.current(old.outputs))
         left = self._undo(scope)
-        for _, inside, result in carried:
-            self._join_trips(state.tensor(inside), state.tensor(result), scope, node)
-        for storage in scope.reads:
-            # What one trip leaves in doubt, the next one reads.
-            if storage.scope.is_open:
-                storage.check()
-                if outer_loop := self._memory.scope.loop:
-                    outer_loop.reads[storage] = None
+        self._join_trips([(inside, result) for _, inside, result in carried], scope, node)
 
         kept = state.keep(node, arguments)
         kept.blocks = (body,)
@@ -121,19 +114,32 @@ class Blocks:
             else:
                 state.may_share((output, inside, result), node)
 
-    def _join_trips(
-        self, inside: Tensor | None, result: Tensor | None, body: Scope, loop: Node
-    ) -> None:
-        """A trip's result is the next trip's input, so a write to either may reach the other."""
-        if inside is None or result is None or inside is result:
-            return
-        entering, leaving = inside.view.storage, result.view.storage
-        self._memory.may_share([entering, leaving], loop)
-        if leaving in body.entry_bases and entering in body.reads and leaving.last_write:
-            self._memory.doubt_sharers(leaving, leaving.last_write)
-            entering.check()
-        if entering.last_write:
-            self._memory.doubt_sharers(entering, entering.last_write)
+    def _join_trips(self, carried: list[tuple[Value, Argument]], body: Scope, loop: Node) -> None:
+        """A trip's results are the next trip's inputs, so they may share what it writes to."""
+        state, entering = self._state, []
+        for inside, result in carried:
+            tensor = state.tensor(inside)
+            if tensor and tensor is not state.tensor(result):
+                entering.append(tensor.view.storage)
+                state.may_share((inside, result), loop)
+        for written in (*entering, *body.entry_bases):
+            if not written.last_write or not written.sharers:
+                continue
+            for other in entering:
+                if (
+                    other is not written
+                    and other.sharers is written.sharers
+                    and other in body.reads
+                ):
+                    raise in_doubt(written.sharers.describe(written.last_write))
+            if written in entering:
+                self._memory.doubt_sharers(written, written.last_write)
+        for storage in body.reads:
+            # What one trip leaves in doubt, the next one reads.
+            if storage.scope.is_open:
+                storage.check()
+                if outer_loop := self._memory.scope.loop:
+                    outer_loop.reads[storage] = None
 
     def _function(self, node: Node) -> None:
         """The body of `map` or `while_loop` sees only its own inputs, as a whole graph does."""

@@ -60,7 +60,7 @@ def _permute(undo: _Undo) -> Value:
     if dims is None:
         raise undo.refuse("its dimensions are not constants")
     wrapped = [dim % len(dims) for dim in dims]
-    return undo.view("permute", tuple(sorted(range(len(dims)), key=wrapped.__getitem__)))
+    return undo.view("permute", tuple(wrapped.index(dim) for dim in range(len(dims))))
 
 
 def _squeeze(undo: _Undo) -> Value:

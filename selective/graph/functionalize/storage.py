@@ -37,12 +37,14 @@ class Storage:
 
     def check(self) -> None:
         if self.doubt:
-            raise UnsupportedError(
-                f"{self.doubt}, and the graph does not say whether that changes a tensor that is"
-                " used afterwards",
-                "Clone the tensor before writing to it, or give a .pt2 file or a traced graph,"
-                " which have strides.",
-            )
+            raise in_doubt(self.doubt)
+
+
+def in_doubt(cause: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"{cause}, and the graph does not say whether that changes a tensor that is used later",
+        "Clone the tensor before writing to it, or give a .pt2 file or a traced graph.",
+    )
 
 
 @dataclass(eq=False, slots=True)
@@ -50,7 +52,12 @@ class Sharers:
     """Storages that may be one, such as those before and after a `reshape` of unknown strides."""
 
     members: list[Storage]
+    known: list[Storage]
+    """The members whose contents no write to another has put in doubt."""
     cause: Node
+
+    def describe(self, write: Node) -> str:
+        return f"{write.describe()} writes to what came through {self.cause.describe()}"
 
 
 @dataclass(eq=False, slots=True)
@@ -115,24 +122,23 @@ class Memory:
     def doubt_sharers(self, storage: Storage, write: Node) -> None:
         storage.last_write = write
         if sharers := storage.sharers:
-            doubt = f"{write.describe()} writes to what came through {sharers.cause.describe()}"
-            for other in sharers.members:
+            doubt = sharers.describe(write)
+            for other in sharers.known:
                 if other is not storage:
-                    other.doubt, other.sharers = doubt, None
-            sharers.members = [storage]
+                    other.doubt, other.last_write = doubt, write
+            sharers.known = [storage]
 
     def may_share(self, storages: list[Storage], cause: Node) -> None:
-        groups = {id(each.sharers): each.sharers for each in storages if each.sharers}
-        largest = max(groups.values(), key=lambda each: len(each.members), default=None)
-        merged = largest or Sharers([], cause)
-        merged.cause = cause
-        others = [
-            each for group in groups.values() if group is not merged for each in group.members
-        ]
-        for storage in (*storages, *others):
-            if storage.sharers is not merged:
-                storage.sharers = merged
-                merged.members.append(storage)
+        for each in storages:
+            each.sharers = each.sharers or Sharers([each], [each], cause)
+        groups = list(dict.fromkeys(each.sharers for each in storages if each.sharers))
+        groups.sort(key=lambda group: len(group.members), reverse=True)
+        for smaller in groups[1:]:
+            for storage in smaller.members:
+                storage.sharers = groups[0]
+            groups[0].members += smaller.members
+            groups[0].known += smaller.known
+            groups[0].cause = cause
 
     def set_base(self, storage: Storage, base: Value) -> None:
         if storage.scope is not self.scope:
