@@ -19,6 +19,7 @@ from selective.gate.writers import plain, render_annotations, render_text
 from selective.read import read_inputs
 from selective.read.project_file import parse_glob, parse_growth
 
+from . import runtime_options
 from .output import note, warn
 
 # Whether a file exists is left to the check, so that the reports tell of it too.
@@ -40,7 +41,8 @@ _PATH = click.Path(path_type=Path)
     multiple=True,
     type=_PATH,
     metavar="DIR",
-    help="A build that the models must run on, or a library to measure. Repeatable.",
+    help="A build that the models must run on, or a library to measure. For ExecuTorch, a"
+    " folder from `gen` or an operator file. Repeatable.",
 )
 @click.option("--mode", type=click.Choice(MODES), help="By default the project's, else the lock's.")
 @click.option("--deny", multiple=True, metavar="GLOB", help="Forbid these operators. Repeatable.")
@@ -59,11 +61,15 @@ _PATH = click.Path(path_type=Path)
     default=None,
     help="Print annotations and write the step summary. On by default in GitHub Actions.",
 )
+@runtime_options.runtime
+@runtime_options.kernels
 def command(
     arguments: tuple[str, ...],
     junit: Path | None,
     summary: Path | None,
     github: bool | None,
+    runtime: str | None,
+    kernels: tuple[str, ...],
     **chosen: Any,
 ) -> None:
     """Fail if the inputs have left the lock, break a budget, or will not run on a build.
@@ -83,7 +89,7 @@ def command(
 
     try:
         options = _options(**chosen)
-        inputs = read_inputs(arguments)
+        inputs = read_inputs(arguments, runtime=runtime, kernels=kernels)
         for text in inputs.file_notes:
             note(plain(text))
         report = run_check(inputs, options)

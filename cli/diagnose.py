@@ -10,6 +10,8 @@ from selective.core.errors import VerificationError
 from selective.gate.diagnose import diagnose_log
 from selective.gate.diagnosis import render_diagnoses, render_json
 
+from . import runtime_options
+
 
 @click.command("diagnose")
 @click.argument("log", type=click.File("rb"))
@@ -17,6 +19,8 @@ from selective.gate.diagnosis import render_diagnoses, render_json
 @click.option("--lock", metavar="FILE", help="Its lock, if the build is not at hand.")
 @click.option("--model", "models", multiple=True, metavar="FILE", help="The model that failed.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+@runtime_options.runtime
+@runtime_options.kernels
 def command(log: BinaryIO, form: str, **evidence: Any) -> None:
     """Name the cause of each failure in LOG, from logcat or Xcode. - reads standard input.
 
@@ -32,5 +36,6 @@ def command(log: BinaryIO, form: str, **evidence: Any) -> None:
             "has no failure of the runtime that is known",
             where=name,
             hint="Log the whole of selective_last_error() or of the exception's message. On iOS,"
-            " os_log hides it as <private> unless it is logged with %{public}s.",
+            " os_log hides it as <private> unless it is logged with %{public}s. ExecuTorch logs"
+            " only if it is built with EXECUTORCH_ENABLE_LOGGING.",
         )

@@ -11,6 +11,7 @@ from selective.gate.lock import united
 from selective.gate.locked import write_lock
 from selective.read import read_inputs
 
+from . import runtime_options
 from .output import note
 
 
@@ -36,11 +37,18 @@ from .output import note
     metavar="DIR",
     help="Record this build's size, or this library's, to count growth from. Repeatable.",
 )
+@runtime_options.runtime
+@runtime_options.kernels
 def command(
-    arguments: tuple[str, ...], path: Path | None, mode: str | None, builds: tuple[Path, ...]
+    arguments: tuple[str, ...],
+    path: Path | None,
+    mode: str | None,
+    builds: tuple[Path, ...],
+    runtime: str | None,
+    kernels: tuple[str, ...],
 ) -> None:
     """Record what the inputs need of the runtime, for `selective check`. Commit the file."""
-    inputs = read_inputs(arguments)
+    inputs = read_inputs(arguments, runtime=runtime, kernels=kernels)
     for text in inputs.file_notes:
         note(text)
     result = write_lock(inputs, path, mode, builds)

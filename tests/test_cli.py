@@ -68,7 +68,7 @@ def test_a_closed_pipe_is_not_an_error_message(flat):
     ],
 )
 def test_errors_become_exit_codes(run_cli, monkeypatch, error, code, message):
-    def fail(arguments):
+    def fail(arguments, runtime):
         raise error
 
     monkeypatch.setattr("selective.cli.scan.read_inputs", fail)
@@ -117,7 +117,9 @@ def test_the_keys_that_init_suggests_are_valid(run_cli, write, tmp_path, monkeyp
     run_cli("init")
     write("selective.yaml", re.sub(r"# (\w+: )", r"\1", Path("selective.yaml").read_text()))
     project = selective.read_inputs([]).project
-    assert [name for name, value in vars(project).items() if not value] == ["models"]
+    # The last two are in the file that is written for ExecuTorch.
+    unset = [name for name, value in vars(project).items() if not value]
+    assert unset == ["models", "runtime", "kernels"]
 
 
 def test_an_unchanged_file_is_not_touched(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from selective.core.project import PROJECT_VERSION
+from selective.core.runtimes import LITE
 
 _TEMPLATE = """\
 version: {version}
@@ -48,11 +49,28 @@ models:
 # Optional parts of the runtime to keep even if no model needs them.
 # parts: [flatbuffer]
 """
+_EXECUTORCH_TEMPLATE = """\
+version: {version}
+runtime: executorch
+
+# Programs, operator files or folders, relative to this file.
+models:
+{models}
+# Operators to register besides the models'.
+# operators: [aten::add.out]
+
+# The kernel libraries on offer: built-in names or YAML files. Later ones override earlier.
+# kernels: [portable, quantized]
+
+# Operators that must stay out of the build.
+# deny: ["aten::_fft_*"]
+"""
 
 
-def render_project(models: Iterable[Path], folder: Path) -> str:
+def render_project(models: Iterable[Path], folder: Path, runtime: str = LITE) -> str:
     """The text of a project file that will be saved in `folder`."""
     paths = sorted({Path(os.path.relpath(model, folder)).as_posix() for model in models})
     listed = yaml.safe_dump(paths, allow_unicode=True, width=2**30) if paths else ""
     indented = "".join(f"  {line}\n" for line in listed.split("\n") if line)
-    return _TEMPLATE.format(version=PROJECT_VERSION, models=indented)
+    template = _TEMPLATE if runtime == LITE else _EXECUTORCH_TEMPLATE
+    return template.format(version=PROJECT_VERSION, models=indented)

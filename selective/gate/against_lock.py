@@ -17,14 +17,7 @@ def left_the_lock(
     subjects: Sequence[Subject], current: Lock, locked: Lock, path: Path
 ) -> Iterator[Failure]:
     """`current` is what `selective lock` would write for the subjects."""
-    if locked.runtime != current.runtime:
-        raise InputError(
-            f"is a lock for the {locked.runtime} runtime, and the inputs are for {current.runtime}",
-            where=str(path),
-            hint="Keep a lock for each runtime, and choose it with --lock.",
-        )
-    for message in _changed_settings(current, locked):
-        yield Failure("lock", path.name, message, hint=RELOCK, file=path)
+    yield from changed_settings(current, locked, path)
     offer = united(locked.inputs.values())
     for subject in subjects:
         file = subject.file or path
@@ -35,7 +28,18 @@ def left_the_lock(
             yield Failure("unproven", subject.name, doubt, hint=_PROVE, file=file)
 
 
-def _changed_settings(current: Lock, locked: Lock) -> Iterator[str]:
+def changed_settings(current: Lock, locked: Lock, path: Path) -> Iterator[Failure]:
+    if locked.runtime != current.runtime:
+        raise InputError(
+            f"is a lock for the {locked.runtime} runtime, and the inputs are for {current.runtime}",
+            where=str(path),
+            hint="Keep a lock for each runtime, and choose it with --lock.",
+        )
+    for message in _changes(current, locked):
+        yield Failure("lock", path.name, message, hint=RELOCK, file=path)
+
+
+def _changes(current: Lock, locked: Lock) -> Iterator[str]:
     if current.runtime_version != locked.runtime_version:
         yield f"it is for version {locked.runtime_version}, not {current.runtime_version}"
     if current.mode != locked.mode:

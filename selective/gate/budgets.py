@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from selective.core.project import Growth
+from selective.gate.builds import Build
+from selective.gate.lock import Lock
 from selective.gate.report import Failure, Report
 
+UNBUILT = "the runtime"
+"""The subject of a budget when there is no library to measure."""
 _HINT = "`selective audit` shows what the bytes are for."
 
 
@@ -38,3 +43,16 @@ def check_growth(size: Size, before: int, limit: Growth, report: Report) -> None
     message = f"{change}, which is {grown - allowed:,} over {budget}"
     hint = "`selective diff` shows what was added. To accept it, run `selective lock --build DIR`."
     report.failures.append(Failure("growth", size.subject, message, hint=hint))
+
+
+def check_measured_growth(
+    builds: Sequence[Build], before: Lock, limit: Growth, report: Report
+) -> None:
+    for build in builds:
+        size = Size(str(build.library.path), build.library.size)
+        if build.name in before.sizes:
+            check_growth(size, before.sizes[build.name], limit, report)
+        else:
+            message = f"the lock has no size of {build.name} to count growth from"
+            hint = f"Record one with `selective lock --build {build.path}`."
+            report.failures.append(Failure("unproven", size.subject, message, hint=hint))

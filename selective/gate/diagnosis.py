@@ -24,6 +24,9 @@ CAUSES = {
     "feature": "build feature not selected",
     "no-kernel": "no such operator or kernel in this runtime",
     "stale": "the app has another build of the runtime",
+    "delegate": "delegate not linked",
+    "duplicate": "kernel registered twice",
+    "capacity": "kernel registry too small",
 }
 
 

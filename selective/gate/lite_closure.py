@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 from selective.audit.estimate import estimate_size
 from selective.catalog.facts import Catalog
+from selective.core.deny import denying_pattern
 from selective.gate.lite_needs import LiteInputs, as_resolution
 from selective.gate.lock import TRACE, Lock
 from selective.gate.report import Failure
@@ -29,11 +29,9 @@ def reachable(studied: LiteInputs) -> Resolution:
 def denied_operators(
     resolution: Resolution, patterns: Collection[str], where: str, hint: str
 ) -> Iterator[Failure]:
-    """A pattern with no overload name covers every overload."""
     for name in sorted(resolution.operators):
-        spellings = (name, name.partition(".")[0])
-        if found := [each for each in patterns if any(fnmatchcase(n, each) for n in spellings)]:
-            message = f"{where}, and {found[0]} forbids it"
+        if pattern := denying_pattern(name, patterns):
+            message = f"{where}, and {pattern} forbids it"
             yield Failure("denied", name, message, tuple(resolution.chain(name)), hint)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from selective.core.errors import InputError, VerificationError
 from selective.core.inputs import Inputs
+from selective.core.runtimes import EXECUTORCH
 from selective.emit.files import write_if_changed
 from selective.gate.against_lock import RELOCK, left_the_lock
 from selective.gate.builds import open_build
@@ -44,18 +45,37 @@ def write_lock(
 ) -> Locked:
     """Records the sizes of `builds`. Other sizes stay, so that growth adds up over changes."""
     path = lock_path_of(inputs, lock_path)
-    studied = study_inputs(inputs, chosen_mode(inputs, mode))
-    for failure in studied.unsupported:
-        raise InputError(failure.message, where=failure.subject, hint=failure.hint)
+    current = _executorch_lock if inputs.runtime == EXECUTORCH else _lite_lock
+    lock = current(inputs, mode)
     # Reading it first also keeps a slip in --lock from replacing some other file.
     sizes = dict(read_lock(path).sizes) if path.is_file() and path.stat().st_size else {}
+    if inputs.runtime == EXECUTORCH and (folders := [b for b in builds if Path(b).is_dir()]):
+        hint = "Give the library that your own build linked."
+        raise InputError("a folder has no size to record", where=str(folders[0]), hint=hint)
     measured: dict[str, int] = {}
     for build in map(open_build, map(Path, builds)):
         if measured.setdefault(build.name, build.library.size) != build.library.size:
             hint = "A lock holds one size for each target or file name."
             raise InputError(f"is a second {build.name}", where=str(build.path), hint=hint)
-    lock = replace(studied.lock, sizes=sizes | measured)
+    lock = replace(lock, sizes=sizes | measured)
     return Locked(path, lock, write_if_changed(path, render_lock(lock)))
+
+
+def _lite_lock(inputs: Inputs, mode: str | None) -> Lock:
+    studied = study_inputs(inputs, chosen_mode(inputs, mode))
+    for failure in studied.unsupported:
+        raise InputError(failure.message, where=failure.subject, hint=failure.hint)
+    return studied.lock
+
+
+def _executorch_lock(inputs: Inputs, mode: str | None) -> Lock:
+    from selective.executorch.plan import plan_kernels, require_kernels
+    from selective.gate.executorch_needs import lock_of, require_safe_mode
+
+    require_safe_mode(inputs, mode)
+    plan = plan_kernels(inputs)
+    require_kernels(plan)
+    return lock_of(inputs, plan)
 
 
 def require_locked(inputs: Inputs, lock_path: str | Path | None, mode: str | None) -> None:

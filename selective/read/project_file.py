@@ -11,14 +11,15 @@ from typing import Any
 from selective.core.errors import did_you_mean
 from selective.core.names import parse_operator_name
 from selective.core.project import MODES, PROJECT_VERSION, Growth, Project, ProjectModel
+from selective.core.runtimes import BUILT_IN_KERNELS, RUNTIMES
 from selective.core.sizes import parse_size
 from selective.core.values import BadValueError, Pairs, as_list, as_text, describe, known_key
 from selective.read.documents import keys_of
 from selective.read.operator_file import OPERATOR_FILE_KEYS
 from selective.read.text import missing_file_hint
 
-_LISTS = ("models", "operators", "deny", "targets", "custom_sources", "parts")
-_SETTINGS = ("version", "mode", "rtol", "atol", "max_size", "max_growth")
+_LISTS = ("models", "operators", "deny", "targets", "custom_sources", "parts", "kernels")
+_SETTINGS = ("version", "mode", "rtol", "atol", "max_size", "max_growth", "runtime")
 
 
 def is_project(document: object) -> bool:
@@ -42,7 +43,9 @@ def parse_project(documents: list[object], path: Path) -> Project:
         "targets": lambda value: as_text(value, "a target name").strip(),
         "parts": lambda value: as_text(value, "a part's name").strip(),
         "custom_sources": lambda value: _existing_path(value, folder),
-        "mode": _parse_mode,
+        "kernels": lambda v: str(v) if v in BUILT_IN_KERNELS else _existing_path(v, folder),
+        "runtime": lambda value: _parse_choice(value, "runtime", RUNTIMES),
+        "mode": lambda value: _parse_choice(value, "mode", MODES),
         "rtol": _parse_tolerance,
         "atol": _parse_tolerance,
         "max_size": parse_size,
@@ -126,12 +129,12 @@ def parse_glob(value: object) -> str:
     return glob
 
 
-def _parse_mode(value: object) -> str:
-    mode = as_text(value, "a mode").strip().lower()
-    if mode not in MODES:
-        hint = did_you_mean(mode[:80], MODES) or f"The modes are {' and '.join(MODES)}."
-        raise BadValueError(value, f"unknown mode {describe(value)}", hint)
-    return mode
+def _parse_choice(value: object, what: str, choices: Collection[str]) -> str:
+    choice = as_text(value, f"a {what}").strip().lower()
+    if choice not in choices:
+        hint = did_you_mean(choice[:80], choices) or f"The {what}s are {' and '.join(choices)}."
+        raise BadValueError(value, f"{describe(value)} is not a {what}", hint)
+    return choice
 
 
 def _parse_tolerance(value: object) -> float:
