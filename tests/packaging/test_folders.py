@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from selective.core.errors import InputError
 from selective.packaging.builds import find_builds
@@ -69,6 +71,19 @@ def test_writing_again_touches_only_what_changed_and_removes_only_its_own(tmp_pa
     assert not stamp.st_mode & 0o111
     assert (tmp_path / "lib/changed").read_bytes() == b"4"
     assert theirs.exists() and not (tmp_path / "include").exists()
+
+
+NAMES = st.from_regex(r"((lib|include|é d)/){0,2}[ab]\.h", fullmatch=True)
+
+
+@given(st.lists(st.dictionaries(NAMES, st.binary(max_size=2), max_size=4), min_size=1, max_size=3))
+def test_a_folder_holds_just_the_last_package_written_to_it(tmp_path_factory, packages):
+    folder = tmp_path_factory.mktemp("package")
+    for files in packages:
+        write_package(files, folder)
+    (folder / CONTENTS).unlink()
+    found = (path for path in folder.rglob("*") if path.is_file())
+    assert {str(path.relative_to(folder)): path.read_bytes() for path in found} == packages[-1]
 
 
 def test_a_list_of_contents_cannot_remove_files_outside_the_package(tmp_path, write):
