@@ -36,13 +36,13 @@ def static_library(origin: Reopened) -> bytes:
     members = [*(job for job in dict.fromkeys(compiled.jobs) if job != anchors), spellings]
     origin.compiler.run(members)
     with scratch_folder() as folder:
-        _archive(members, planner.workspace.toolchain, folder)
+        write_archive(members, planner.workspace.toolchain, folder)
         roots = sorted(compiled.graph.objects[anchors.name].strong)
         _check_that_it_links(anchors, roots, origin, folder)
         return (folder / STATIC_LIBRARY).read_bytes()
 
 
-def _archive(members: Sequence[Job], toolchain: Toolchain, folder: Path) -> None:
+def write_archive(members: Sequence[Job], toolchain: Toolchain, folder: Path) -> None:
     # Numbered, because names repeat. The order is the shared library's, and so that of start-up.
     names = [f"{place:04}_{Path(job.name).stem}.o" for place, job in enumerate(members)]
     for name, job in zip(names, members, strict=True):

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from selective.native.cache import cache_folder
-from selective.native.toolchain import CMAKE, NINJA
+from selective.native.toolchain import CMAKE, NINJA, find_toolchain
 from selective.packaging.package import package_aar, package_cmake
 from selective.packaging.resources import DATA
 
@@ -110,7 +110,17 @@ def test_find_package_gives_both_libraries_to_gcc_and_gnu_ld(
 def test_pkg_config_links_both_libraries_and_its_flags_are_needed(
     pkg_config, fixtures, tmp_path, classify
 ):
-    compile_ = ("g++", "-x", "c", fixtures / "consumers/classify.c", "-o", tmp_path / "app")
+    # clang and lld, where they are installed.
+    toolchain = find_toolchain()
+    compile_ = (
+        toolchain.cxx,
+        *toolchain.link_flags,
+        "-x",
+        "c",
+        fixtures / "consumers/classify.c",
+        "-o",
+        tmp_path / "app",
+    )
     for name in ("selective", "selective-static"):
         flags = pkg_config("--cflags", "--libs", name)
         run(*compile_, *flags)
