@@ -53,12 +53,14 @@ def fit(terms, sizes):
     return np.linalg.lstsq(terms / sizes[:, None], np.ones(len(sizes)), rcond=None)[0]
 
 
-def estimate(models, builds):
+def estimate(models, builds, *, build_missing):
     catalog, names, terms, sizes = load_catalog(SHIPPED_PATH), [], [], []
     for mode in ("safe", "traced"):
         for name, paths in selections(models).items():
             folder = builds / f"{name}-{mode}"
             if not (folder / LIBRARY).exists():
+                if not build_missing:
+                    continue
                 options = selective.BuildOptions(mode=mode)
                 selective.build_runtime(selective.read_inputs(paths), folder, options)
             resolution = estimated_from(paths, folder, mode, catalog)
@@ -123,11 +125,12 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["estimate", "removal", "speed"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("more", nargs="*")
+    parser.add_argument("--no-build", action="store_true", help="use only what BUILDS holds")
     arguments = parser.parse_args()
     if arguments.what == "estimate":
         if len(arguments.more) != 1:
             parser.error("estimate takes MODELS and BUILDS")
-        estimate(arguments.folder, Path(arguments.more[0]))
+        estimate(arguments.folder, Path(arguments.more[0]), build_missing=not arguments.no_build)
     elif arguments.what == "removal":
         removal(arguments.folder, arguments.more)
     else:
