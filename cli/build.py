@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from selective.core.project import MODES
-from selective.native.build import BuildResult, build_runtime
+from selective.native.build import BuildResult, build_runtimes
 from selective.native.request import BuildOptions
 from selective.native.runner import Tolerance
 from selective.native.verify import Check
@@ -36,7 +36,19 @@ def _split_command(_context: click.Context, _option: click.Parameter, text: str)
     type=click.Choice(MODES),
     help="traced (the default) keeps what the samples use; safe keeps every path and dtype.",
 )
-@click.option("--target", metavar="NAME", help="What to build for. The default is host.")
+@options.targets
+@click.option(
+    "--part",
+    "parts",
+    metavar="NAME",
+    multiple=True,
+    help="Keep an optional part of the runtime, such as functionalization. Can repeat.",
+)
+@click.option(
+    "--lto/--no-lto",
+    default=True,
+    help="Link-time optimisation: a smaller library and a slower link. On where it works.",
+)
 @options.source
 @options.compiler
 @options.jobs
@@ -49,6 +61,13 @@ def _split_command(_context: click.Context, _option: click.Parameter, text: str)
     help="Hand each compile to ccache, sccache or distcc. By default $CMAKE_CXX_COMPILER_LAUNCHER.",
 )
 @options.op_deps
+@click.option("--locked", is_flag=True, help="Refuse inputs that have left the lock.")
+@click.option(
+    "--lock",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The lock, in place of selective.lock. Implies --locked.",
+)
 @click.option(
     "--rtol",
     type=click.FloatRange(min=0),
@@ -59,24 +78,46 @@ def _split_command(_context: click.Context, _option: click.Parameter, text: str)
     type=click.FloatRange(min=0),
     help=f"The absolute tolerance for expected outputs. The default is {Tolerance.atol:g}.",
 )
-def command(arguments: tuple[str, ...], folder: Path, op_deps: Path | None, **chosen: Any) -> None:
+def command(
+    arguments: tuple[str, ...],
+    folder: Path,
+    targets: tuple[str, ...],
+    op_deps: Path | None,
+    locked: bool,
+    lock: Path | None,
+    **chosen: Any,
+) -> None:
     """Compile PyTorch's lite interpreter with only what the inputs need, and verify it.
 
     Every model is loaded on the new library and every sample is run. If anything fails, DIR is
-    left as it was. If interrupted, run the command again to resume.
+    left as it was. If interrupted, run the command again to resume. With several targets, each
+    is built into DIR/NAME.
     """
     inputs = read_inputs(arguments)
+    if locked or lock:
+        from selective.gate.locked import require_locked
+
+        require_locked(inputs, lock, chosen["mode"])
     settings = BuildOptions(op_deps=read_op_deps(op_deps) if op_deps else None, **chosen)
     with TerminalReporter() as reporter:
         # A build resolves each input by itself, so none forces its dtypes on the others.
         for text in inputs.file_notes:
             reporter.note(text)
-        result = build_runtime(inputs, folder, settings, reporter)
-    click.echo("\n".join(_summary(result)))
+        results = build_runtimes(inputs, folder, targets, settings, reporter)
+    click.echo("\n\n".join("\n".join(_summary(result)) for result in results))
 
 
 def _summary(result: BuildResult) -> list[str]:
-    lines = [*map(_outcome, result.checks)] or ["not verified: the inputs hold no model to run"]
+    why_not = (
+        "the inputs hold no model to run"
+        if result.is_runnable
+        else f"{result.target} cannot run here"
+    )
+    lines = [*map(_outcome, result.checks)] or [f"not verified: {why_not}"]
+    if result.traced_on not in (None, result.target):
+        lines.append(f"traced on {result.traced_on}, which has the same architecture")
+    if not result.tested_target:
+        lines.append(f"the target {result.target} has not yet been run by this project")
     lines.append(f"{result.mode} mode: {result.operators} operators, {result.roots} of them roots")
     lines.append(f"{result.library}: {result.size:,} bytes ({result.size / 1e6:.2f} MB)")
     lines += [

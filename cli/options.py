@@ -12,6 +12,13 @@ source = click.option(
     metavar="TREE",
     help="A PyTorch source tree, which is only read. By default 2.6.0 is fetched into the cache.",
 )
+targets = click.option(
+    "--target",
+    "targets",
+    metavar="NAME",
+    multiple=True,
+    help="A built-in target, a target's YAML file or a CMake toolchain file. Can repeat.",
+)
 compiler = click.option(
     "--compiler",
     metavar="NAME",

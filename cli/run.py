@@ -24,9 +24,16 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="Save the outputs as output_0, output_1, ...",
 )
 @click.option("--method", default="forward", show_default=True, help="The method to run.")
-def command(build: str, model: Path, sample: Path, output: Path | None, method: str) -> None:
+@click.option(
+    "--functionalize",
+    is_flag=True,
+    help="Run with writes and views turned into copies. The build needs that part.",
+)
+def command(
+    build: str, model: Path, sample: Path, output: Path | None, method: str, functionalize: bool
+) -> None:
     """Run MODEL on the build in DIR, with the inputs in SAMPLE.npz."""
-    outputs = run_model(build, model, sample, method=method)
+    outputs = run_model(build, model, sample, method=method, functionalize=functionalize)
     if output:
         write_if_changed(output, outputs_as_npz(outputs))
     for place, array in enumerate(outputs):

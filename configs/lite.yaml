@@ -75,7 +75,14 @@ always_linked:
 
 # Off the numerical path, so compiled for size alone.
 cold_files:
+  - aten/src/ATen/NamedTensorUtils.cpp
+  - aten/src/ATen/TensorNames.cpp
+  - aten/src/ATen/TensorUtils.cpp
   - aten/src/ATen/core/*
+  - aten/src/ATen/detail/*
+  - aten/src/ATen/native/Convolution.cpp # it only picks a kernel
+  - aten/src/ATen/quantized/*
+  - aten/src/ATen/record_function.cpp
   - c10/*
   - caffe2/*
   - generated/aten/src/ATen/[!U]*
@@ -83,6 +90,15 @@ cold_files:
 
 # They report custom classes and dtypes to RecordFunction when compiled for tracing.
 recording_files: [aten/src/ATen/Dispatch.cpp, aten/src/ATen/core/custom_class.cpp]
+
+# Slow to compile with every dtype, and seldom entered. The library that is traced starts without
+# them, and gets each one that a sample turns out to enter. They register nothing at start-up.
+deferred_files:
+  - aten/src/ATen/native/cpu/*
+  - aten/src/ATen/native/nested/*
+  - aten/src/ATen/native/quantized/cpu/kernels/*
+  - aten/src/ATen/native/sparse/*
+  - generated/aten/src/ATen/RegisterCPU.cpp
 
 # Optional parts. When one is left out, each of its functions is replaced by an error that says so.
 parts:
@@ -106,6 +122,10 @@ parts:
     description: the loader of flatbuffer models
     model_format: flatbuffer
     files: [torch/csrc/jit/mobile/flatbuffer_loader.cpp]
+  functionalization:
+    description: running a model with its writes and views turned into copies
+    registers: true
+    files: [aten/src/ATen/FunctionalizeFallbackKernel.cpp]
   # These call no operators, so a trace can start without them and add those that it enters.
   # A file belongs to the first part that matches it.
   xnnpack_convolution:

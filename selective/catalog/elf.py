@@ -6,28 +6,43 @@ A build reads millions of relocations, so the tables are NumPy views of the file
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from selective.core.errors import ToolError
 
-_SECTION = np.dtype(
-    [
-        ("name", "<u4"), ("type", "<u4"), ("flags", "<u8"), ("address", "<u8"), ("offset", "<u8"),
-        ("size", "<u8"), ("link", "<u4"), ("info", "<u4"), ("align", "<u8"), ("entry", "<u8"),
-    ]
-)  # fmt: skip
-_SYMBOL = np.dtype(
-    [
-        ("name", "<u4"), ("info", "u1"), ("other", "u1"), ("section", "<u2"), ("value", "<u8"),
-        ("size", "<u8"),
-    ]
-)  # fmt: skip
-_RELOCATION = np.dtype([("offset", "<u8"), ("type", "<u4"), ("symbol", "<u4"), ("addend", "<i8")])
+class _Layout(NamedTuple):
+    """What differs between 32-bit and 64-bit files."""
+
+    table_at: slice
+    """Where the header has the section table's offset."""
+    count_at: int
+    section: np.dtype[np.void]
+    symbol: np.dtype[np.void]
+    word: str
+    symbol_shift: int
+    """Of a relocation's `info`."""
+
+
+def _section(word: str) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("name", "<u4"), ("type", "<u4"), ("flags", word), ("address", word), ("offset", word),
+            ("size", word), ("link", "<u4"), ("info", "<u4"), ("align", word), ("entry", word),
+        ]
+    )  # fmt: skip
+
+
+_NAME, _KIND = [("name", "<u4")], [("info", "u1"), ("other", "u1"), ("section", "<u2")]
+_SYMBOL_32 = np.dtype([*_NAME, ("value", "<u4"), ("size", "<u4"), *_KIND])
+_SYMBOL_64 = np.dtype([*_NAME, *_KIND, ("value", "<u8"), ("size", "<u8")])
+_LAYOUTS = {
+    1: _Layout(slice(32, 36), 48, _section("<u4"), _SYMBOL_32, "4", 8),
+    2: _Layout(slice(40, 48), 60, _section("<u8"), _SYMBOL_64, "8", 32),
+}
 
 _SYMTAB, _RELA, _NOBITS, _INIT_ARRAY, _FINI_ARRAY, _GROUP, _SYMTAB_SHNDX = 2, 4, 8, 14, 15, 17, 18
+_REL, _ARM_EXIDX = 9, 0x70000001
 _ALLOC, _EXECUTABLE, _STRINGS = 0x2, 0x4, 0x20
 _RESERVED_INDEX, _EXTENDED_INDEX = 0xFF00, 0xFFFF
 _LOCAL, _GLOBAL = 0, 1
@@ -43,32 +58,26 @@ class Reference(NamedTuple):
     """The string, when it points at a string literal."""
 
 
-class ObjectFile:
-    """A 64-bit little-endian relocatable file. Sections are known by their index."""
+class ElfObject:
+    """A little-endian relocatable file. Sections are known by their index."""
 
-    def __init__(self, path: Path) -> None:
-        self._data = data = path.read_bytes()
-        if data[:6] != b"\x7fELF\x02\x01":
-            raise ToolError(
-                "this is not a 64-bit little-endian ELF object file",
-                where=str(path),
-                hint="Delete it and build again, with no -flto in the compiler's flags.",
-            )
-        table = int.from_bytes(data[40:48], "little")
-        first = np.frombuffer(data, _SECTION, 1, table)[0]
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._layout = layout = _LAYOUTS[data[4]]
+        table = int.from_bytes(data[layout.table_at], "little")
+        first = np.frombuffer(data, layout.section, 1, table)[0]
+        count, names_index = np.frombuffer(data, "<u2", 2, layout.count_at).tolist()
         # Past 65,279 sections the header's two fields overflow into section 0.
-        count = int.from_bytes(data[60:62], "little") or int(first["size"])
-        names_index = int.from_bytes(data[62:64], "little")
         if names_index == _EXTENDED_INDEX:
             names_index = int(first["link"])
-        sections = np.frombuffer(data, _SECTION, count, table)
+        sections = np.frombuffer(data, layout.section, count or int(first["size"]), table)
         self._types: list[int] = sections["type"].tolist()
         self._flags: list[int] = sections["flags"].tolist()
         self._offsets: list[int] = sections["offset"].tolist()
         self._sizes: list[int] = sections["size"].tolist()
         self._names = sections["name"] + sections["offset"][names_index]
 
-        relocations = np.flatnonzero(sections["type"] == _RELA)
+        relocations = np.flatnonzero((sections["type"] == _RELA) | (sections["type"] == _REL))
         self._relocations = dict(
             zip(sections["info"][relocations].tolist(), relocations.tolist(), strict=True)
         )
@@ -81,6 +90,10 @@ class ObjectFile:
             ]
             if len(members) > 1:
                 self._groups.update(dict.fromkeys(members, members))
+        # On 32-bit Arm, a function's exception table is reached only through its unwind index.
+        for index in np.flatnonzero(sections["type"] == _ARM_EXIDX).tolist():
+            code = int(sections["link"][index])
+            self._groups[code] = [*self._groups.get(code, []), index]
 
         self.defined: dict[str, int] = {}
         """The section of each global or weak symbol."""
@@ -98,7 +111,7 @@ class ObjectFile:
         return self._data[offset : self._data.index(0, offset)].decode(errors="replace")
 
     def _read_symbols(self, symtab: int, strings: int) -> None:
-        symbols = self._table(symtab, _SYMBOL)
+        symbols = self._table(symtab, self._layout.symbol)
         raw = symbols["section"]
         homes = np.where(raw >= _RESERVED_INDEX, 0, raw).astype(np.uint32)
         if _SYMTAB_SHNDX in self._types:
@@ -156,8 +169,7 @@ class ObjectFile:
         """What the section points at, in the order of its bytes."""
         if section not in self._relocations:
             return
-        rows = self._table(self._relocations[section], _RELOCATION).tolist()
-        for _, _, symbol, addend in sorted(rows):
+        for symbol, addend in self._relocations_of(section):
             home = self._homes[symbol]
             if symbol in self._globals:
                 yield Reference(self._globals[symbol], home, None)
@@ -165,6 +177,26 @@ class ObjectFile:
                 # Against a named literal the addend only corrects for the program counter.
                 by_section = self._kinds[symbol] & 0xF == _SECTION_SYMBOL
                 start = addend if by_section else self._values[symbol]
-                yield Reference(None, home, self._string(self._offsets[home] + start))
+                is_inside = 0 <= start < self._sizes[home]
+                text = self._string(self._offsets[home] + start) if is_inside else ""
+                yield Reference(None, home, text)
             elif home:
                 yield Reference(None, home, None)
+
+    def _relocations_of(self, section: int) -> list[tuple[int, int]]:
+        """Each one's symbol and addend."""
+        table, layout = self._relocations[section], self._layout
+        has_addends = self._types[table] == _RELA
+        words = self._table(table, np.dtype(f"<i{layout.word}"))
+        rows = sorted(words.reshape(-1, 3 if has_addends else 2).tolist())
+        if has_addends:
+            return [(info >> layout.symbol_shift, addend) for _, info, addend in rows]
+        # The addend is in the section itself. It is wanted only of data, where it is a whole word.
+        start = self._offsets[section]
+        return [
+            (
+                info >> layout.symbol_shift,
+                int.from_bytes(self._data[start + at : start + at + 4], "little"),
+            )
+            for at, info in rows
+        ]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
 
-from selective.catalog.elf import ObjectFile, Reference
+from selective.catalog.elf import Reference
+from selective.catalog.object_file import ObjectFile
 
 Node = int
 """A file's place in the link in the upper 32 bits, and a section's index in the lower."""

@@ -11,6 +11,24 @@ from selective.core.errors import InputError
 from selective.native.cache import cache_folder
 from selective.native.tree import SourceTree
 
+# What a build relies on in any version, each with a word that its file must hold.
+RELIED_ON = {
+    "CMakeLists.txt": b"BUILD_PYTORCH_MOBILE_WITH_HOST_TOOLCHAIN",
+    "aten/src/ATen/Dispatch.h": b"AT_PRIVATE_CHECK_SELECTIVE_BUILD",
+    "torch/csrc/jit/mobile/upgrader_mobile.cpp": b"getUpgraderBytecodeList",
+    "torchgen/gen.py": b"get_native_function_definitions",
+}
+
+
+def require_buildable(tree: SourceTree) -> None:
+    for name, word in RELIED_ON.items():
+        if name not in tree.files or word not in (tree.path / name).read_bytes():
+            raise InputError(
+                f"PyTorch {tree.version} cannot be built: it has no {word.decode()} in {name}",
+                where=str(tree.path),
+                hint=f"Use {SHIPPED_VERSION}.",
+            )
+
 
 def catalog_path(tree: SourceTree) -> Path:
     """Where `selective catalog` leaves this tree's own catalog."""
@@ -22,6 +40,7 @@ def find_catalog(tree: SourceTree | None) -> Catalog:
     if tree and catalog_path(tree).exists():
         return load_catalog(catalog_path(tree))
     if tree and tree.version != SHIPPED_VERSION:
+        require_buildable(tree)
         raise InputError(
             f"this is PyTorch {tree.version}, and the built-in catalog is of {SHIPPED_VERSION}",
             where=str(tree.path),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from selective.core.errors import InputError
 from selective.native.cache import mark_used, scratch_folder
 from selective.native.jobs import Job
 from selective.native.process import environment, failure
+from selective.native.programs import NINJA
 from selective.native.reporter import Reporter
-from selective.native.toolchain import NINJA
 
 # The heaviest of PyTorch's files need about this much to compile.
 _MEMORY_PER_JOB = 2 << 30
@@ -25,7 +26,8 @@ _FINISHED = "finished "
 
 def default_parallelism() -> int:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1, min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_JOB))
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, min(cores, memory // _MEMORY_PER_JOB))
 
 
 def guess_cost(job: Job, files: Mapping[str, FileFacts]) -> float:

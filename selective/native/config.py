@@ -11,8 +11,6 @@ from typing import Any
 
 import yaml
 
-from selective.core.errors import InputError, did_you_mean
-
 _CONFIGS = files("selective.configs")
 
 
@@ -46,6 +44,8 @@ class Part:
     operators: Sequence[str] = ()
     model_format: str | None = None
     custom_sources: bool = False
+    registers: bool = False
+    """Its files register themselves at start-up, so no symbol leads to them."""
     traced: bool = False
     """Kept if a sample enters it, or if a static closure leads to it."""
     needs: Sequence[str] = ()
@@ -68,19 +68,8 @@ class Recipe:
     always_linked: list[str]
     cold_files: list[str]
     recording_files: list[str]
+    deferred_files: list[str]
     parts: Mapping[str, Part]
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    description: str
-    environment: Mapping[str, str]
-    backends: list[str]
-    system: str = "linux"
-    """`linux`, `android` or `ios`."""
-    android_abi: str | None = None
-    android_api_level: int | None = None
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -101,14 +90,6 @@ def recipe() -> Recipe:
     data = _read("lite.yaml")
     parts = {name: Part(**fields) for name, fields in data.pop("parts").items()}
     return Recipe(**data, parts=parts)
-
-
-def load_target(name: str) -> Target:
-    names = sorted(each.name.removesuffix(".yaml") for each in (_CONFIGS / "targets").iterdir())
-    if name not in names:
-        hint = did_you_mean(name, names) or f"The targets are: {', '.join(names)}."
-        raise InputError(f"there is no target called {name!r}", hint=hint)
-    return Target(name, **_read(f"targets/{name}.yaml"))
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:

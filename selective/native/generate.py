@@ -9,7 +9,7 @@ from selective.core.builder import SelectiveBuilder
 from selective.core.inputs import Inputs
 from selective.native.catalogs import find_catalog
 from selective.native.outputs import generated_files, publish, require_writable
-from selective.native.parts import with_parts
+from selective.native.parts import registry_keys, with_parts
 from selective.native.registries import generate_registries
 from selective.native.reporter import Reporter
 from selective.native.sources import fetch_sources
@@ -36,7 +36,7 @@ def generate_sources(
     catalog = find_catalog(own_tree)
     is_safe = bool(inputs.project and inputs.project.mode == "safe")
     demand = find_demand(inputs, catalog, trust_traces=not is_safe, op_deps=op_deps)
-    demand = with_parts(demand, inputs)
+    demand = with_parts(demand, inputs, catalog)
     for note in demand.notes:
         reporter.note(note)
     resolution = demand.given
@@ -45,6 +45,8 @@ def generate_sources(
         resolution |= replace(closure, keeps_all_dtypes=True)
     enforce_deny_list(resolution, inputs.project.deny if inputs.project else ())
     tree = own_tree or open_tree(fetch_sources(reporter))
-    registries = generate_registries(tree, resolution.operators, resolution.backends, reporter)
+    registries = generate_registries(
+        tree, resolution.operators, registry_keys(resolution), reporter
+    )
     publish(generated_files(resolution, catalog, registries), Path(folder))
     return resolution.selection(catalog)

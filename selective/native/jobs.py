@@ -16,6 +16,7 @@ from selective.native.cache import cache_folder, digest, made_once
 from selective.native.config import matches, recipe
 from selective.native.process import run
 from selective.native.reporter import Reporter
+from selective.native.toolchain import LTO_COMPILE_FLAGS
 from selective.native.workspace import GENERATED, Unit, Workspace
 
 CPP = Path(__file__).parent / "cpp"
@@ -27,6 +28,8 @@ _RECORD = "-DENABLE_RECORD_KERNEL_FUNCTION_DTYPE"
 _COLD_MODEL, _HOT_MODEL = "torch/csrc/jit/mobile/module.cpp", "aten/src/ATen/native/Activation.cpp"
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
+_ATEN_HEADER = '#include "../common.h"\n'
+_C10_HEADER = "#include <c10/core/TensorImpl.h>\n"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class JobPlanner:
         self._own_headers = digest(
             *(path.read_bytes() for path in sorted([*CPP.glob("*.h"), *CPP.glob("include/*")]))
         )
+        self._lto_flags = LTO_COMPILE_FLAGS if workspace.toolchain.has_lto else ()
         self._uses = Counter(unit.command for unit in workspace.units.values())
 
     def _copy_support_headers(self) -> Path:
@@ -65,13 +69,21 @@ class JobPlanner:
         unit = self.workspace.units[name]
         return unit.library == "torch_cpu" and b"TORCH_SELECTIVE_" in unit.path.read_bytes()
 
-    def pytorch(self, name: str, header: str = EVERYTHING, *, tracing: bool = False) -> Job:
+    def pytorch(
+        self, name: str, header: str = EVERYTHING, *, tracing: bool = False, lto: bool = False
+    ) -> Job:
         """One of PyTorch's files, under its own slice of `selected_mobile_ops.h`."""
         unit = self.workspace.units[name]
         content = self.workspace.tree.own_digests.get(name, "")
         flags = self._flags(unit, cold=matches(name, recipe().cold_files))
+        late = self._lto_flags if lto and unit.path.suffix in (".cpp", ".cc") else ()
+        if unit.library == "c10" and (precompiled := self._precompiled(flags, _C10_HEADER)):
+            local = self._use(precompiled)
+            return self._job(name, unit.path, flags + late, content, local=local, needs=precompiled)
         if unit.library != "torch_cpu" or unit.path.suffix != ".cpp":
-            return self._job(name, unit.path, flags, content)
+            # XNNPACK is mostly C, and calls nothing that optimising across files would drop.
+            late = () if "XNNPACK" in name else late
+            return self._job(name, unit.path, flags + late, content)
         recording = tracing and name in recipe().recording_files
         precompile = (
             not recording
@@ -80,18 +92,37 @@ class JobPlanner:
             and not self.reads_allowlists(name)
         )
         flags += (_RECORD,) if recording else ()
-        return self._torch_job(name, unit.path, flags, content, header, precompile=precompile)
+        return self._torch_job(
+            name, unit.path, flags, content, header, precompile=precompile, late=late
+        )
 
-    def ours(self, name: str, path: Path) -> Job:
-        """A generated registry, or one of the files in `cpp/`."""
+    def ours(self, name: str, path: Path, *, observed: bool = True) -> Job:
+        """A generated registry, or one of the files in `cpp/`.
+
+        Unless `observed`, its calls of operators are not reported to RecordFunction.
+        """
         flags = self._flags(self.workspace.units[_COLD_MODEL], cold=True)
+        flags += () if observed else ("-DPYTORCH_DISABLE_PER_OP_PROFILING",)
         local = (f"-I{CPP}/include", f"-ffile-prefix-map={path.parent}/=")
         content = digest(path.read_bytes(), self._own_headers if path.parent == CPP else "")
-        return self._torch_job(name, path, flags, content, EVERYTHING, precompile=True, local=local)
+        return self._torch_job(
+            name,
+            path,
+            flags,
+            content,
+            EVERYTHING,
+            precompile=observed,
+            local=local,
+            late=self._lto_flags,
+        )
 
     def standalone(self, name: str, path: Path) -> Job:
         """A file of ours that includes nothing of PyTorch's."""
-        flags = (str(self.workspace.toolchain.cxx), *_STANDALONE_FLAGS)
+        flags = (
+            str(self.workspace.toolchain.cxx),
+            *self.workspace.toolchain.flags,
+            *_STANDALONE_FLAGS,
+        )
         content = digest(path.read_bytes(), self._own_headers)
         return self._job(name, path, flags, content, local=(f"-I{CPP}/include",))
 
@@ -124,26 +155,32 @@ class JobPlanner:
         *,
         precompile: bool,
         local: tuple[str, ...] = (),
+        late: tuple[str, ...] = (),
     ) -> Job:
+        """`late` flags matter only to code generation, so a precompiled header can do without."""
         hooks = (f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/=")
         flags = (flags[0], *hooks, *flags[1:])
-        # distcc cannot send a precompiled header, and ccache by default gives up on one.
-        precompiled = self._precompiled(flags) if precompile and not self._launcher else None
-        if precompiled and self.workspace.toolchain.is_clang:
-            local += ("-include-pch", str(precompiled.output))
-        elif precompiled:
-            local += ("-include", str(precompiled.output.with_suffix("")))
-        flags = (flags[0], self._header_flag(header), *flags[1:])
+        precompiled = self._precompiled(flags, _ATEN_HEADER) if precompile else None
+        local += self._use(precompiled) if precompiled else ()
+        flags = (flags[0], self._header_flag(header), *flags[1:], *late)
         return self._job(name, path, flags, content, local=local, needs=precompiled)
+
+    def _use(self, precompiled: Job) -> tuple[str, ...]:
+        if self.workspace.toolchain.is_clang:
+            return ("-include-pch", str(precompiled.output))
+        return ("-include", str(precompiled.output.with_suffix("")))
 
     def _header_flag(self, header: str) -> str:
         folder = self.workspace.folder / "slices" / digest(header)
         write_if_changed(folder / "ATen" / HEADER_NAME, header)
         return f"-I{folder}"
 
-    def _precompiled(self, flags: tuple[str, ...]) -> Job:
+    def _precompiled(self, flags: tuple[str, ...], text: str) -> Job | None:
+        # distcc cannot send a precompiled header, and ccache by default gives up on one.
+        if self._launcher:
+            return None
         source = self._support / "pch" / digest(*flags) / "common.h"
-        write_if_changed(source, '#include "../common.h"\n')
+        write_if_changed(source, text)
         is_clang = self.workspace.toolchain.is_clang
         command = (
             flags[0],

@@ -6,21 +6,22 @@ from collections.abc import Set
 from pathlib import Path
 
 from selective.catalog.assemble import assemble_catalog
-from selective.catalog.elf import ObjectFile
 from selective.catalog.facts import BACKENDS
 from selective.catalog.link_graph import LinkGraph, Node
+from selective.catalog.object_file import read_object
 from selective.catalog.shipped import SHIPPED_PATH
 from selective.catalog.store import dump_catalog
 from selective.catalog.survey import Survey
 from selective.emit.files import write_if_changed
-from selective.native.catalogs import catalog_path, find_catalog
+from selective.native.catalogs import catalog_path, find_catalog, require_buildable
 from selective.native.compiler import compile_jobs, default_parallelism, guess_cost
-from selective.native.config import load_target, matches, recipe
+from selective.native.config import matches, recipe
 from selective.native.jobs import JobPlanner
 from selective.native.own_sources import api_jobs, api_symbols
 from selective.native.registries import generate_registries
 from selective.native.reporter import Reporter
 from selective.native.sources import fetch_sources
+from selective.native.targets import load_target
 from selective.native.toolchain import find_toolchain
 from selective.native.tree import open_tree, require_submodules
 from selective.native.workspace import prepare_workspace
@@ -37,6 +38,7 @@ def make_catalog(
     reporter = reporter or Reporter()
     toolchain = find_toolchain(compiler)
     tree = open_tree(source or fetch_sources(reporter))
+    require_buildable(tree)
     require_submodules(tree)
     workspace = prepare_workspace(tree, toolchain, load_target("host"), reporter)
     planner = JobPlanner(workspace)
@@ -52,7 +54,7 @@ def make_catalog(
     compile_jobs(costs, jobs or default_parallelism(), reporter)
 
     reporter.step("Reading the objects")
-    graph = LinkGraph({job.name: ObjectFile(job.output) for job in everything}, own_copies=True)
+    graph = LinkGraph({job.name: read_object(job.output) for job in everything}, own_copies=True)
     survey = Survey(graph, registries.kernels, registries.schemas)
     # The parts that a trace decides are reached from kernels, not from the interpreter.
     doors = {

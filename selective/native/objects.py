@@ -2,36 +2,43 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
-from selective.catalog.elf import ObjectFile
 from selective.catalog.facts import Catalog
 from selective.catalog.link_graph import LinkGraph, Node
+from selective.catalog.mangling import is_function, is_kernel_pointer
+from selective.catalog.object_file import ObjectFile, read_object
 from selective.catalog.probes import PROBE_PREFIX, decode_probe
 from selective.catalog.survey import Survey, stub_called
 from selective.emit.header import render_header
 from selective.native.compiler import compile_jobs, guess_cost
-from selective.native.config import recipe
+from selective.native.config import matches, recipe
+from selective.native.homes import Homes
 from selective.native.jobs import EVERYTHING, Job, JobPlanner
 from selective.native.own_sources import (
     api_jobs,
     api_symbols,
+    functionalizer_job,
     placeholder_job,
     runner_job,
     tracer_job,
 )
-from selective.native.parts import files_left_out, with_parts_of_parts
+from selective.native.parts import (
+    FUNCTIONALIZATION,
+    files_left_out,
+    registry_keys,
+    self_registering,
+    with_parts_of_parts,
+)
 from selective.native.placeholders import render_placeholders
 from selective.native.registries import Registries, generate_registries
 from selective.native.reporter import Reporter
 from selective.native.slices import Slicer
 from selective.resolve.closure import ExtraEdges, close, files_needed
 from selective.resolve.resolution import Reason, Resolution
-
-_PYTORCH_NAME = re.compile(r"_ZNK?(?:2at|3c10|5torch|6caffe2)")
 
 
 @dataclass(frozen=True)
@@ -68,12 +75,14 @@ class ObjectCompiler:
         self._catalog = catalog
         self._custom_sources = custom_sources
         self._parallelism = parallelism
-        self._reporter = reporter
+        self.reporter = reporter
+        self._homes = Homes(catalog, self._units)
+        self._entered: set[str] = set()
         self._objects: dict[Path, ObjectFile] = {}
 
     def run(self, jobs: Collection[Job]) -> None:
         costs = {job: guess_cost(job, self._catalog.files) for job in jobs}
-        compile_jobs(costs, self._parallelism, self._reporter)
+        compile_jobs(costs, self._parallelism, self.reporter)
 
     def compile(
         self,
@@ -84,30 +93,28 @@ class ObjectCompiler:
     ) -> Compiled:
         """`users` are more objects, whose global functions are kept as the C API's are."""
         resolution = with_parts_of_parts(resolution)
-        workspace = self.planner.workspace
         registries = generate_registries(
-            workspace.tree, resolution.operators, resolution.backends, self._reporter
+            self.planner.workspace.tree,
+            resolution.operators,
+            registry_keys(resolution),
+            self.reporter,
         )
-        first = [self.planner.ours(name, path) for name, path in registries.sources.items()]
-        last = [*api_jobs(self.planner), *[tracer_job(self.planner)] * tracing]
-        last += [*self._custom_jobs(resolution, tracing), *users]
-        slicer = Slicer(resolution, self._catalog)
-        planned: dict[str, Job] = {}
-
-        def job(name: str) -> Job:
-            if name not in planned:
-                header = slicer.header(name, reads_allowlists=self.planner.reads_allowlists(name))
-                planned[name] = self.planner.pytorch(name, header, tracing=tracing)
-            return planned[name]
-
-        # What the catalog has never seen is this tree's or this target's own, and may register
-        # itself at start-up.
-        wanted = files_needed(resolution, self._catalog) | (
-            self._units.keys() - self._catalog.files.keys()
-        )
-        wanted.update(recipe().always_linked, recipe().recording_files if tracing else ())
+        # The C API has no way to watch operators, so only other C++ in the library could.
+        is_watched = tracing or bool(self._custom_sources or users)
+        first = [
+            self.planner.ours(name, path, observed=is_watched or name not in registries.call_stubs)
+            for name, path in registries.sources.items()
+        ]
+        last = [*self._own_jobs(resolution, tracing), *users]
+        job = cache(partial(self._job, Slicer(resolution, self._catalog), tracing))
         left_out = files_left_out(self._units, resolution.parts)
-        wanted -= left_out.keys()
+        wanted = self._first_guess(resolution, tracing) - left_out.keys()
+
+        def is_deferred(name: str) -> bool:
+            can_wait = tracing and name not in self._entered and self._can_be_deferred(name)
+            return can_wait and not job(name).output.exists()
+
+        wanted = {name for name in wanted if not is_deferred(name)}
         while True:
             jobs = [*first, *(job(name) for name in self._units if name in wanted), *last]
             self.run([*jobs, runner_job(self.planner)])
@@ -116,20 +123,30 @@ class ObjectCompiler:
             live = graph.live([*api_symbols(graph), *kept])
             missing = graph.missing(live)
             calls = {s: name for s in missing if (name := self._catalog.stubs.get(stub_called(s)))}
-            homes = {symbol: self._catalog.symbols.get(symbol, "") for symbol in missing}
-            parts = {symbol: left_out[home] for symbol, home in homes.items() if home in left_out}
-            more = (set(homes.values()) & self._units.keys()) - wanted - left_out.keys()
+            homes = {s: self._homes.of(s) - wanted for s in sorted(missing.keys() - calls.keys())}
+            deferred = {
+                symbol: min(files)
+                for symbol, files in homes.items()
+                if len(files) == 1 and (is_function(symbol) or is_kernel_pointer(symbol))
+                if is_deferred(min(files))
+            }
+            homes = {symbol: files for symbol, files in homes.items() if symbol not in deferred}
+            suspects = set().union(*homes.values()) - left_out.keys()
+            more = self._defining(homes.keys(), map(job, suspects))
+            parts = {s: left_out[min(out)] for s in homes if (out := homes[s] & left_out.keys())}
             if not more:
-                strangers = missing.keys() - calls.keys() - parts.keys()
-                suspects = list(map(job, self._mentioning(strangers, wanted)))
-                self.run(suspects)
-                more = {each.name for each in suspects if strangers & self._read(each).strong}
+                strangers = homes.keys() - parts.keys()
+                suspects = self._homes.mentioning(strangers, wanted | left_out.keys())
+                more = self._defining(strangers, map(job, suspects))
             if not more:
                 break
             wanted |= more
-        jobs.append(placeholder_job(self.planner, render_placeholders(calls, parts)))
+        jobs.append(placeholder_job(self.planner, render_placeholders(calls, parts, deferred)))
         callers = {name: missing[symbol] for symbol, name in sorted(calls.items())}
         return Compiled(resolution, registries, jobs, graph, live, callers)
+
+    def stop_deferring(self, name: str) -> None:
+        self._entered.add(name)
 
     def compile_closure(
         self, start: Resolution, edges: ExtraEdges, *, tracing: bool = False
@@ -147,8 +164,46 @@ class ObjectCompiler:
             }
             if not absent:
                 return _with_live_dtypes(compiled)
-            self._reporter.step(f"Adding {len(absent)} operators that the compiled code calls")
+            self.reporter.step(f"Adding {len(absent)} operators that the compiled code calls")
             start = resolution | Resolution(operators=absent)
+
+    def _job(self, slicer: Slicer, tracing: bool, name: str) -> Job:
+        header = slicer.header(name, reads_allowlists=self.planner.reads_allowlists(name))
+        facts = self._catalog.files.get(name)
+        # Kernels with every dtype are most of a build's time, and gain little from LTO.
+        is_heavy = header == EVERYTHING and (
+            bool(facts and facts.tags) or self._can_be_deferred(name)
+        )
+        return self.planner.pytorch(name, header, tracing=tracing, lto=not is_heavy)
+
+    def _can_be_deferred(self, name: str) -> bool:
+        facts = self._catalog.files.get(name)
+        is_passive = facts is not None and not facts.operators and not facts.classes
+        return is_passive and matches(name, recipe().deferred_files)
+
+    def _first_guess(self, resolution: Resolution, tracing: bool) -> set[str]:
+        return {
+            *files_needed(resolution, self._catalog),
+            # What the catalog has never seen is this tree's or this target's own, and may register
+            # itself at start-up.
+            *(self._units.keys() - self._catalog.files.keys()),
+            *self_registering(self._units, resolution.parts),
+            *recipe().always_linked,
+            *(recipe().recording_files if tracing else ()),
+        } & self._units.keys()
+
+    def _defining(self, symbols: Set[str], suspects: Iterable[Job]) -> set[str]:
+        jobs = sorted(suspects, key=lambda job: job.name)
+        self.run(jobs)
+        return {job.name for job in jobs if not symbols.isdisjoint(self._read(job).defined)}
+
+    def _own_jobs(self, resolution: Resolution, tracing: bool) -> list[Job]:
+        return [
+            *api_jobs(self.planner),
+            *[functionalizer_job(self.planner)] * (FUNCTIONALIZATION in resolution.parts),
+            *[tracer_job(self.planner)] * tracing,
+            *self._custom_jobs(resolution, tracing),
+        ]
 
     def _custom_jobs(self, resolution: Resolution, tracing: bool) -> list[Job]:
         keeps_all = resolution.keeps_all_dtypes
@@ -162,24 +217,8 @@ class ObjectCompiler:
 
     def _read(self, job: Job) -> ObjectFile:
         if job.output not in self._objects:
-            self._objects[job.output] = ObjectFile(job.output)
+            self._objects[job.output] = read_object(job.output)
         return self._objects[job.output]
-
-    def _mentioning(self, symbols: Collection[str], linked: Collection[str]) -> list[str]:
-        """Files that may define symbols new to the catalog: a patch's, or another compiler's."""
-        words = {
-            _last_identifier(symbol[match.end() :]).encode()
-            for symbol in symbols
-            if (match := _PYTORCH_NAME.match(symbol))
-        } - {b""}
-        if not words:
-            return []
-        pattern = re.compile(rb"\b(?:%b)\b" % b"|".join(map(re.escape, sorted(words))))
-        return [
-            name
-            for name, unit in self._units.items()
-            if name not in linked and pattern.search(unit.path.read_bytes())
-        ]
 
 
 def _with_live_dtypes(compiled: Compiled) -> Compiled:
@@ -188,12 +227,3 @@ def _with_live_dtypes(compiled: Compiled) -> Compiled:
         for symbol, node in compiled.live_probes.items()
     }
     return replace(compiled, resolution=compiled.resolution | Resolution(dtypes=dtypes))
-
-
-def _last_identifier(nested: str) -> str:
-    """Of `6native3addE...`, which is part of a mangled name, `add`."""
-    identifier = ""
-    while length := re.match(r"\d+", nested):
-        end = length.end() + int(length[0])
-        identifier, nested = nested[length.end() : end], nested[end:]
-    return identifier

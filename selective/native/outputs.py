@@ -10,11 +10,16 @@ from selective.catalog.facts import Catalog
 from selective.core.errors import InputError
 from selective.emit.header import HEADER_NAME, render_header
 from selective.emit.selection_yaml import SELECTION_NAME, render_yaml
+from selective.native.link import DEBUG_SYMBOLS
+from selective.native.manifest import MANIFEST_NAME
 from selective.native.registries import FOLDER, Registries
+from selective.native.runner import LIBRARY
+from selective.native.sizes_file import SIZES_NAME
 from selective.resolve.resolution import Resolution
 
 # Written for some selections and sources only. An old registry would register twice.
 _OPTIONAL_OUTPUTS = {FOLDER: "Register*.cpp", "lib": "libcpuinfo.so.*"}
+_TARGET_OUTPUTS = (LIBRARY, "lib/libselective_runtime.dylib", DEBUG_SYMBOLS, SIZES_NAME)
 
 
 def generated_files(
@@ -60,6 +65,10 @@ def publish(files: Mapping[str, bytes], folder: Path) -> None:
     finally:
         for temporary in pending.values():
             temporary.unlink(missing_ok=True)
+    if MANIFEST_NAME in files:
+        # The folder may have held a build for another target.
+        for name in {*_TARGET_OUTPUTS} - files.keys():
+            (folder / name).unlink(missing_ok=True)
     for subfolder, pattern in _OPTIONAL_OUTPUTS.items():
         if any(name.startswith(f"{subfolder}/") for name in files):
             for path in (folder / subfolder).glob(pattern):

@@ -9,6 +9,11 @@ from selective.native.jobs import CPP, Job, JobPlanner
 
 API_HEADER = CPP / "include/selective_runtime.h"
 _API_FILES = {f"selective/{name}": CPP / name for name in ("api_model.cpp", "api_value.cpp")}
+OPTIONAL_FUNCTIONS = (
+    "_ZN9selective11trace_modelERN5torch3jit6mobile6ModuleE",
+    "selective_run_functionalized",
+)
+"""The weak declarations in cpp/api.h."""
 
 
 def api_jobs(planner: JobPlanner) -> list[Job]:
@@ -19,6 +24,10 @@ def api_symbols(graph: LinkGraph) -> list[str]:
     """What the library exports."""
     defined = (symbol for name in _API_FILES for symbol in graph.objects[name].strong)
     return sorted(symbol for symbol in defined if symbol.startswith("selective_"))
+
+
+def functionalizer_job(planner: JobPlanner) -> Job:
+    return planner.ours("selective/api_functionalize.cpp", CPP / "api_functionalize.cpp")
 
 
 def tracer_job(planner: JobPlanner) -> Job:

@@ -5,21 +5,32 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from selective.catalog.facts import Catalog
 from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Inputs, Source
 from selective.core.project import Project
+from selective.native.catalogs import find_catalog
 from selective.native.config import Part, matches, recipe
+from selective.resolve.closure import close
 from selective.resolve.demand import Demand
 from selective.resolve.resolution import Reason, Resolution
 
+FUNCTIONALIZATION = "functionalization"
 
-def with_parts(demand: Demand, inputs: Inputs) -> Demand:
-    """Adds the parts that the inputs need, but for those that only a trace can rule out."""
+
+def with_parts(
+    demand: Demand, inputs: Inputs, catalog: Catalog | None = None, asked: Collection[str] = ()
+) -> Demand:
+    """Adds the parts that the inputs need, but for those that only a trace can rule out.
+
+    `asked` are kept as those in the project file are. Functionalization takes its calls from
+    `catalog`.
+    """
     project = inputs.project
-    for name in project.parts if project else ():
-        if name not in recipe().parts:
-            hint = did_you_mean(name, recipe().parts) or f"They are: {', '.join(recipe().parts)}."
-            raise InputError(f"there is no part called {name!r}", hint=hint)
+    asked = {*asked, *(project.parts if project else ())}
+    for name in sorted(asked - recipe().parts.keys()):
+        hint = did_you_mean(name, recipe().parts) or f"They are: {', '.join(recipe().parts)}."
+        raise InputError(f"there is no part called {name!r}", hint=hint)
     needs, given = dict(demand.needs), demand.given
     for source in inputs.sources:
         listed = needs.get(source.name, given)
@@ -27,19 +38,53 @@ def with_parts(demand: Demand, inputs: Inputs) -> Demand:
             name: Reason("needed", source=source.name)
             for name, part in recipe().parts.items()
             # A trace made elsewhere does not say which libraries it entered.
-            if _is_needed(name, part, source, listed, project) or (part.traced and listed is given)
+            if name in asked
+            or _is_needed(name, part, source, listed, project)
+            or (part.traced and listed is given)
         }
         if source.name in needs:
             needs[source.name] |= Resolution(parts=parts)
         else:
             given |= Resolution(parts=parts)
-    return replace(demand, needs=needs, given=given)
+    demand = replace(demand, needs=needs, given=given)
+    if FUNCTIONALIZATION in demand.all_needs.parts:
+        return _with_functional_edges(demand, catalog or find_catalog(None))
+    return demand
+
+
+def _with_functional_edges(demand: Demand, catalog: Catalog) -> Demand:
+    """From each operator that writes or views to those that stand in for it, and their inverses."""
+    from selective.graph.functionalize.runtime_needs import operators_for_functionalization
+
+    edges = {name: set(callees) for name, callees in demand.edges.items()}
+    while True:
+        selected = close(demand.all_needs, catalog, edges).operators.keys()
+        more = operators_for_functionalization(selected, catalog)
+        if more.keys() <= selected:
+            return replace(demand, edges=edges)
+        for callee, caller in more.items():
+            edges.setdefault(caller, set()).add(callee)
+
+
+def registry_keys(resolution: Resolution) -> set[str]:
+    """The dispatch keys that get a registry, besides those that every build has."""
+    return {*resolution.backends, *["Functionalize"] * (FUNCTIONALIZATION in resolution.parts)}
+
+
+def self_registering(files: Iterable[str], kept: Collection[str]) -> set[str]:
+    patterns = [
+        each
+        for name in kept
+        if recipe().parts[name].registers
+        for each in recipe().parts[name].files
+    ]
+    return {file for file in files if matches(file, patterns)} if patterns else set()
 
 
 def _is_needed(
     name: str, part: Part, source: Source, listed: Resolution, project: Project | None
 ) -> bool:
-    if project and (name in project.parts or (part.custom_sources and project.custom_sources)):
+    if name in listed.features or (project and part.custom_sources and project.custom_sources):
         return True
     # Behind an operator file there may be a model of any format.
     if part.model_format and (source.model is None or source.model.format == part.model_format):

@@ -7,22 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selective.catalog.facts import Catalog
-from selective.core.errors import VerificationError
 from selective.core.inputs import Source
-from selective.core.model import Model
-from selective.native.cache import scratch_folder
-from selective.native.config import recipe
 from selective.native.link import link
 from selective.native.objects import Compiled, ObjectCompiler
 from selective.native.parts import traced_parts
-from selective.native.placeholders import part_missed
 from selective.native.reporter import Reporter
-from selective.native.samples import Call
-from selective.native.tracing import trace_model
+from selective.native.tracer import Tracer
 from selective.resolve.closure import with_required_classes
 from selective.resolve.demand import Demand, enforce_deny_list, union
 from selective.resolve.resolution import Reason, Resolution
-from selective.resolve.traced import Trace, can_reach_tensors, unproven_share, unreached_roots
+from selective.resolve.traced import can_reach_tensors, unproven_share, unreached_roots
 
 
 @dataclass(frozen=True)
@@ -37,22 +31,24 @@ class Outcome:
 @dataclass(frozen=True)
 class Pipeline:
     compiler: ObjectCompiler
+    tracer: Tracer | None
+    """None for a safe build, and when there is no model to trace."""
     catalog: Catalog
     sources: Sequence[Source]
-    calls: Mapping[str, Sequence[Call]]
     demand: Demand
     deny: Sequence[str]
+    lto: bool
     reporter: Reporter
 
     def safe(self, folder: Path) -> Outcome:
         self.reporter.step("Compiling the static closure")
         compiled = self._closure(self.demand.all_needs)
         enforce_deny_list(compiled.resolution, self.deny)
-        link(self.compiler, compiled, folder, tracing=False)
+        self._link(compiled, folder)
         return Outcome(compiled, self.demand.needs, {})
 
     def traced(self, folder: Path) -> Outcome:
-        traces = self._trace()
+        traces = self.tracer.trace(self.sources, self.demand) if self.tracer else {}
         share = unproven_share(self.sources, self.demand, traces, self.catalog)
         if can_reach_tensors(share, self.demand, self.catalog):
             self.reporter.step(
@@ -68,7 +64,7 @@ class Pipeline:
 
         self.reporter.step(f"Compiling the {len(resolution.operators)} selected operators")
         compiled = self.compiler.compile(resolution)
-        link(self.compiler, compiled, folder, tracing=False)
+        self._link(compiled, folder)
         needs = {
             name: each | traces[name].used if name in traces else each
             for name, each in self.demand.needs.items()
@@ -88,34 +84,6 @@ class Pipeline:
         reached = start | traced_parts(set(map(compiled.graph.file_of, compiled.live)), reason)
         return replace(compiled, resolution=replace(compiled.resolution, parts=reached.parts))
 
-    def _trace(self) -> dict[str, Trace]:
-        models = [(source, source.model) for source in self.sources if source.model]
-        if not models:
-            return {}
-        self.reporter.step("Compiling the static closure, to trace it")
-        # With the traced files' backends too: their tensors may reach the other inputs' operators.
-        start = self.demand.all_needs | Resolution(backends=self.demand.given.backends)
-        closure = self.compiler.compile_closure(start, self.demand.edges, tracing=True)
-        traces = {}
-        for source, model in models:
-            self.reporter.step(f"Tracing {source.name}")
-            closure, trace = self._trace_one(closure, source, model)
-            used = trace.used | Resolution(parts=closure.resolution.parts)
-            traces[source.name] = replace(trace, used=used)
-        return traces
-
-    def _trace_one(self, closure: Compiled, source: Source, model: Model) -> tuple[Compiled, Trace]:
-        """Adds each part that the samples turn out to enter, and so returns the closure too."""
-        while True:
-            with scratch_folder() as folder:
-                link(self.compiler, closure, folder, tracing=True)
-                try:
-                    calls = self.calls[source.name]
-                    return closure, trace_model(folder, source.name, model.path, calls)
-                except VerificationError as error:
-                    part = part_missed(error.message)
-                    if part is None or not recipe().parts[part].traced:
-                        raise
-            self.reporter.step(f"Adding {part}, which {source.name} uses")
-            wider = Resolution(parts={part: Reason("entered", source=source.name)})
-            closure = self.compiler.compile(closure.resolution | wider, tracing=True)
+    def _link(self, compiled: Compiled, folder: Path) -> None:
+        self.reporter.step("Linking, with link-time optimisation" if self.lto else "Linking")
+        link(self.compiler, compiled, folder, lto=self.lto)

@@ -25,6 +25,10 @@ class Registries:
     schemas: Mapping[str, str]
     kernels: tuple[GeneratedKernel, ...]
 
+    @property
+    def call_stubs(self) -> list[str]:
+        return [name for name in self.sources if name.startswith(f"{FOLDER}/Operators_")]
+
 
 def generate_registries(
     tree: SourceTree, operators: Iterable[str] | None, backends: Iterable[str], reporter: Reporter

@@ -8,25 +8,28 @@ from importlib.resources import files as package_files
 from pathlib import Path
 
 from selective.catalog.facts import Catalog
-from selective.core.errors import InputError
+from selective.core.errors import InputError, ToolError
 from selective.core.inputs import Inputs
 from selective.core.project import MODES, Project
 from selective.native.cache import digest
 from selective.native.catalogs import catalog_path, find_catalog
-from selective.native.config import Target, load_target
-from selective.native.parts import with_parts
+from selective.native.machines import Machine, find_machine
+from selective.native.parts import FUNCTIONALIZATION, with_parts
+from selective.native.programs import require_program
 from selective.native.reporter import Reporter
 from selective.native.runner import calls_of
 from selective.native.samples import Call
 from selective.native.sources import fetch_sources
-from selective.native.toolchain import Toolchain, find_toolchain, require_program
+from selective.native.stand_in import StandIn, find_stand_in
+from selective.native.targets import Target, load_target
+from selective.native.toolchain import Toolchain, find_toolchain
 from selective.native.tree import SourceTree, open_tree, require_submodules
-from selective.native.workspace import has_fft
+from selective.native.workspace import has_fft, require_cpuinfo
 from selective.resolve.closure import ExtraEdges, close_operators
 from selective.resolve.demand import Demand, enforce_deny_list, find_demand
 
 _FFT_OPERATORS = ("aten::_fft_c2c", "aten::_fft_c2r", "aten::_fft_r2c")
-_PACKAGES_THAT_BUILD = ("catalog", "configs", "core", "emit", "native", "read", "resolve")
+_PACKAGES_THAT_BUILD = ("catalog", "configs", "core", "emit", "graph", "native", "read", "resolve")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +46,10 @@ class BuildOptions:
     rtol: float | None = None
     atol: float | None = None
     op_deps: ExtraEdges | None = None
+    parts: Sequence[str] = ()
+    """Optional parts to keep, besides the project file's."""
+    lto: bool = True
+    """Link-time optimisation, where the toolchain has it."""
 
 
 @dataclass(frozen=True)
@@ -58,29 +65,52 @@ class Request:
     toolchain: Toolchain
     tree: SourceTree
     catalog: Catalog
+    machine: Machine | None
+    """None when nothing here can run the target."""
+    stand_in: StandIn | None
+    """Where to trace in that case."""
+    lto: bool
 
 
-def prepare_request(inputs: Inputs, options: BuildOptions, reporter: Reporter) -> Request:
+def chosen_targets(inputs: Inputs, names: Sequence[str]) -> list[Target]:
+    """Those named, else the project file's, else host."""
+    project = inputs.project
+    if not names and project and project.targets:
+        targets = [load_target(name, project.path.parent) for name in project.targets]
+    else:
+        targets = [load_target(name) for name in names or ["host"]]
+    by_name: dict[str, Target] = {}
+    for target in targets:
+        if by_name.setdefault(target.name, target) != target:
+            raise InputError(f"two targets are called {target.name}", hint="Rename one file.")
+    return list(by_name.values())
+
+
+def prepare_request(
+    inputs: Inputs, target: Target, options: BuildOptions, reporter: Reporter
+) -> Request:
     """Finds every fault that can be found without compiling, and most before downloading."""
     project = inputs.project or Project(Path())
     mode = options.mode or project.mode or "traced"
     if mode not in MODES:
         raise InputError(f"there is no mode {mode!r}", hint=f"The modes are {' and '.join(MODES)}.")
-    names = [options.target] if options.target else project.targets or ["host"]
-    target, *_ = map(load_target, names)
     calls = {source.name: calls_of(source) for source in inputs.sources}
     own_tree = open_tree(options.source) if options.source else None
     catalog = find_catalog(own_tree)
     if own_tree:
         require_submodules(own_tree)
-    demand = find_demand(
-        inputs,
-        catalog,
-        trust_traces=mode == "traced",
-        op_deps=options.op_deps,
-        backends=target.backends,
-    )
-    demand = with_parts(demand, inputs)
+
+    def demand_in(mode: str) -> Demand:
+        demand = find_demand(
+            inputs,
+            catalog,
+            trust_traces=mode == "traced",
+            op_deps=options.op_deps,
+            backends=target.backends,
+        )
+        return with_parts(demand, inputs, catalog, options.parts)
+
+    demand = demand_in(mode)
     enforce_deny_list(demand.all_needs | demand.given, project.deny)
     for note in demand.notes:
         reporter.note(note)
@@ -91,10 +121,53 @@ def prepare_request(inputs: Inputs, options: BuildOptions, reporter: Reporter) -
             "there are no samples to trace, so every path and dtype is kept, as in safe mode."
             " NAME.npz beside NAME.ptl gives a smaller runtime"
         )
-    toolchain = find_toolchain(options.compiler)
+    if FUNCTIONALIZATION in demand.all_needs.parts:
+        calls = {
+            name: [*each, *(call.functionalized for call in each if call.method)]
+            for name, each in calls.items()
+        }
+    toolchain = find_toolchain(options.compiler, target)
     for program in options.launcher[:1]:
         require_program(program, purpose="as the compiler launcher")
-    tree = own_tree or open_tree(fetch_sources(reporter))
+    if not target.tested:
+        reporter.warn(f"the target {target.name} has not yet been run by this project")
+    if demand.given.operators and not toolchain.platform.is_this_machine:
+        reporter.warn(
+            f"a traced file holds for {target.name} only if it was traced on"
+            f" {toolchain.platform.architecture}. If it was not, use --mode safe"
+        )
+    machine, stand_in = None, None
+    try:
+        machine = find_machine(target, toolchain.platform, toolchain.emulator)
+    except ToolError as error:
+        instead = ""
+        if mode == "traced" and any(calls.values()):
+            stand_in = find_stand_in(target, toolchain, options.compiler)
+            mode, demand = (mode, demand) if stand_in else ("safe", demand_in("safe"))
+            instead = f"traced as {stand_in}, and " if stand_in else "built in safe mode, and "
+        problem = f"{error.message}, so {target.name} is {instead}not verified."
+        reporter.warn(f"{problem} {error.hint or ''}".strip())
+    tree = own_tree or open_tree(fetch_sources(reporter, toolchain.platform))
+    require_cpuinfo(tree, toolchain.platform)
+    _require_fft(tree, demand, catalog)
+    lto = options.lto and toolchain.has_lto
+    return Request(
+        inputs,
+        project,
+        calls,
+        demand,
+        mode,
+        target,
+        toolchain,
+        tree,
+        catalog,
+        machine,
+        stand_in,
+        lto,
+    )
+
+
+def _require_fft(tree: SourceTree, demand: Demand, catalog: Catalog) -> None:
     if not has_fft(tree):
         reachable = close_operators(demand.all_needs, catalog, demand.edges) | demand.given
         for name in sorted(reachable.operators.keys() & set(_FFT_OPERATORS))[:1]:
@@ -103,7 +176,6 @@ def prepare_request(inputs: Inputs, options: BuildOptions, reporter: Reporter) -
                 + "\n".join(reachable.chain(name)),
                 hint="Give a git checkout of PyTorch, with its submodules, with --source.",
             )
-    return Request(inputs, project, calls, demand, mode, target, toolchain, tree, catalog)
 
 
 def request_key(request: Request) -> str:
@@ -121,7 +193,8 @@ def request_key(request: Request) -> str:
         own_catalog.read_bytes() if own_catalog.exists() else "",
         request.tree.digest,
         repr((request.mode, request.target, request.toolchain, request.project.deny)),
-        repr(request.project.parts),
+        repr((sorted((request.demand.all_needs | request.demand.given).parts), request.lto)),
+        repr((request.machine is None, request.stand_in)),
         repr(sorted((name, sorted(callees)) for name, callees in request.demand.edges.items())),
         *(f"{each.name} {each.is_traced} {each.selection.to_dict()}" for each in sources),
         *(source.model.fingerprint for source in sources if source.model),

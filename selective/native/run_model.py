@@ -10,23 +10,28 @@ from pathlib import Path
 import numpy as np
 
 from selective.core.errors import InputError
-from selective.native.manifest import read_manifest
-from selective.native.runner import LIBRARY, RUNNER, run_call
+from selective.native.machines import RUNNER
+from selective.native.manifest import platform_in, read_manifest
+from selective.native.runner import run_call
 from selective.native.samples import find_method, read_sample
 from selective.read.models import read_model
 
 
 def run_model(
-    build: str | Path, model: str | Path, sample: str | Path, *, method: str = "forward"
+    build: str | Path,
+    model: str | Path,
+    sample: str | Path,
+    *,
+    method: str = "forward",
+    functionalize: bool = False,
 ) -> list[np.ndarray]:
     """The method's outputs, flattened in order."""
     build = Path(build)
-    read_manifest(build)
-    for name in (LIBRARY, RUNNER):
+    for name in (platform_in(read_manifest(build)).library, RUNNER):
         if not (build / name).is_file():
             raise InputError(f"has no {name}", where=str(build), hint="Build it again.")
     call = read_sample(Path(sample), find_method(read_model(Path(model)), method))
-    return run_call(build, Path(model), call)
+    return run_call(build, Path(model), call.functionalized if functionalize else call)
 
 
 def outputs_as_npz(outputs: Sequence[np.ndarray]) -> bytes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +12,12 @@ import numpy as np
 from selective.core.errors import VerificationError
 from selective.core.inputs import Source
 from selective.native.cache import scratch_folder
-from selective.native.process import attempt
+from selective.native.machines import Machine
+from selective.native.provenance import machine_for_build
 from selective.native.samples import Call, find_method, read_sample
 
 LIBRARY = "lib/libselective_runtime.so"
-RUNNER = "bin/selective-run"
+_TRACE = "trace.tsv"
 
 
 @dataclass(frozen=True)
@@ -47,26 +48,35 @@ def run_call(
     model: Path,
     call: Call,
     *,
+    machine: Machine | None = None,
     threads: int | None = None,
-    env: Mapping[str, str] | None = None,
+    trace: list[str] | None = None,
 ) -> list[np.ndarray]:
-    """The outputs, flattened. Raises `VerificationError` if the model does not load or run."""
+    """The outputs, flattened. Raises `VerificationError` if the model does not load or run.
+
+    With no `machine`, one is found for the finished build, or else `ToolError` is raised.
+    `trace` gets the lines that a tracing library records.
+    """
+    machine = machine or machine_for_build(build)
     with scratch_folder() as folder:
-        command: list[str | Path] = [build.absolute() / RUNNER, model.absolute(), "--output", "."]
-        command += ["--method", call.method] if call.method else ["--load-only"]
-        command += ["--threads", str(threads)] if threads else []
+        words = ["--output", "."]
+        words += ["--method", call.method] if call.method else ["--load-only"]
+        words += ["--threads", str(threads)] if threads else []
         for place, word in enumerate(call.words):
             if isinstance(word, np.ndarray):
                 np.save(folder / f"input_{place}.npy", word)
                 word = f"input_{place}.npy"
-            command.append(word)
-        result = attempt(command, cwd=folder, env=env)
+            words.append(word)
+        env = {} if trace is None else {"SELECTIVE_TRACE": _TRACE}
+        result = machine.run(build, model, words, folder, env)
         if result.returncode:
             cause = result.stderr.strip().removeprefix("selective-run: ")
             if result.returncode < 0:
                 cause = f"{signal.strsignal(-result.returncode)}\n{cause}".strip()
             doing = f"running {call.label}" if call.method else "loading it"
             raise VerificationError(f"{doing} failed: {cause}", where=str(model))
+        if trace is not None and (folder / _TRACE).exists():
+            trace += (folder / _TRACE).read_text().splitlines()
         count = len(list(folder.glob("output_*.npy")))
         return [_as_text(np.load(folder / f"output_{place}.npy")) for place in range(count)]
 
@@ -105,3 +115,6 @@ def compare(
 
 def _family(array: np.ndarray) -> str:
     return {"u": "i", "c": "f"}.get(array.dtype.kind, array.dtype.kind)
+
+
+from selective.native.machines import RUNNER as RUNNER  # noqa

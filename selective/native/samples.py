@@ -43,6 +43,11 @@ class Call:
         return [f"{w.dtype}{list(w.shape)}" for w in self.words if isinstance(w, np.ndarray)]
 
     @property
+    def functionalized(self) -> Call:
+        words = ("--functionalize", *self.words)
+        return Call(f"{self.label}, functionalized", self.method, words, self.expected)
+
+    @property
     def digest(self) -> str:
         """Of all but the values of the expected outputs."""
         values = (word if isinstance(word, str) else word.tobytes() for word in self.words)

@@ -12,26 +12,35 @@ from pathlib import Path
 from selective.core.errors import ToolError
 from selective.native.cache import cache_folder, digest, file_digest, made_once, scratch_folder
 from selective.native.config import DebianFile, SourcePins, source_pins
+from selective.native.platforms import Platform, this_machine
 from selective.native.process import attempt, first_error, run
+from selective.native.programs import require_program
 from selective.native.reporter import Reporter
-from selective.native.toolchain import require_program
 
 # It fetches a file as apt would, with the machine's proxy and credentials, and needs no root.
 _APT_HELPER = Path("/usr/lib/apt/apt-helper")
 _OWN_TREE = "Or give a checkout of your own with --source."
 
 
-def fetch_sources(reporter: Reporter | None = None) -> Path:
+def fetch_sources(reporter: Reporter | None = None, target: Platform | None = None) -> Path:
     """The pinned source tree. Only the first call downloads anything."""
     reporter = reporter or Reporter()
     pins = source_pins()
-    git_url = os.environ.get("SELECTIVE_GIT_URL")
-    if git_url is None and _is_debian():
+    if uses_debian_sources(target or this_machine()):
         folder = cache_folder("sources") / f"debian-{digest(repr(pins.debian))[:12]}"
         return made_once(folder, lambda: _from_debian(pins, folder, reporter), reporter)
-    url = git_url or pins.git_url
+    url = os.environ.get("SELECTIVE_GIT_URL") or pins.git_url
     folder = cache_folder("sources") / f"git-{digest(url, pins.git_tag, *pins.submodules)[:12]}"
     return made_once(folder, lambda: _from_git(pins, url, folder, reporter), reporter)
+
+
+def uses_debian_sources(target: Platform) -> bool:
+    return "SELECTIVE_GIT_URL" not in os.environ and _is_debian() and has_debian_cpuinfo(target)
+
+
+def has_debian_cpuinfo(target: Platform) -> bool:
+    """Debian's sources have cpuinfo only as a library, and only for these."""
+    return target.system == "linux" and target.architecture in ("x86_64", "aarch64")
 
 
 def _is_debian() -> bool:

@@ -1,140 +1,158 @@
-"""Finding a C++ compiler and a linker, and checking that they work before any real work starts."""
+"""A target's compiler and linker, checked to work before any real work starts."""
 
 from __future__ import annotations
 
-import os
-import platform
-import re
+import platform as host
 import shutil
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import cmake
-import ninja
 
 from selective.core.errors import ToolError
 from selective.native.cache import scratch_folder
+from selective.native.compilers import Compilers, find_compilers
+from selective.native.platforms import PAGE_SIZE, Platform, platform_of
 from selective.native.process import attempt, first_error
+from selective.native.programs import install_hint, newest_program
+from selective.native.targets import Target, load_target
 
-CMAKE = Path(cmake.CMAKE_BIN_DIR) / "cmake"
-NINJA = Path(ninja.BIN_DIR) / "ninja"
+# Objects hold machine code, which the link graph reads, and bitcode for the last link.
+# Not -funified-lto: with it, clang 19 leaves the vtables out of the machine code.
+LTO_COMPILE_FLAGS = ("-flto", "-ffat-lto-objects")
+LTO_LINK_FLAGS = ("-Wl,--fat-lto-objects",)
 
-_INSTALLERS = {
-    "apt-get": "sudo apt-get install",
-    "dnf": "sudo dnf install",
-    "zypper": "sudo zypper install",
-    "pacman": "sudo pacman -S",
-    "apk": "sudo apk add",
-}
-# Each makes the library smaller, and is used where the linker and the C library both know it.
-_OPTIONAL_LINK_FLAGS = ("-Wl,--icf=safe", "-Wl,-z,pack-relative-relocs", "-Wl,-O2")
+# Each makes the library smaller, and is used where the linker knows it.
+_OPTIONAL_LINK_FLAGS = ("-Wl,--icf=safe", "-Wl,-O2")
+# The C library must know this one too, which only running a program shows.
+_PACKED_RELOCATIONS = "-Wl,-z,pack-relative-relocs"
+_DEVICE_LINK_FLAGS = (f"-Wl,-z,max-page-size={PAGE_SIZE}", "-Wl,--build-id=sha1")
 _TEST_PROGRAM = """\
 #include <optional>
-#include <string>
 const char* words[] = {"a", "b"};
-int main(int count, char**) { return std::optional<std::string>(words[count % 2])->empty(); }
+int main(int count, char**) { return !std::optional<const char*>(words[count % 2]); }
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Toolchain:
     c: Path
     cxx: Path
     is_clang: bool
     description: str
     """The compiler's own name and version, and the machine that it compiles for."""
-    link_flags: tuple[str, ...]
+    platform: Platform
     flags: tuple[str, ...] = ()
     """What every compile and link needs in order to be for the target."""
+    link_flags: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    """Link flags that go after the objects."""
+    has_lto: bool = False
+    objcopy: Path | None = None
+    """Only where symbols go into a file of their own."""
     emulator: tuple[str, ...] = ()
     """The command to put before one of the target's programs, if it cannot be run directly."""
+    cmake: Mapping[str, str] = field(default_factory=dict)
+    """What makes CMake use this toolchain."""
 
 
-def install_hint(packages: str) -> str:
-    for manager, command in _INSTALLERS.items():
-        if shutil.which(manager):
-            return f"Install it with: {command} {packages}"
-    return f"Install these packages: {packages}"
-
-
-def require_program(name: str, *, purpose: str) -> Path:
-    if found := shutil.which(name):
-        return Path(found)
-    raise ToolError(f"{name} is needed {purpose}, and is not on PATH", hint=install_hint(name))
-
-
-def newest_program(name: str) -> Path | None:
-    """The newest of `name-19`, `name-18` and so on, or else plain `name`."""
-    versions = {
-        int(suffix)
-        for folder in os.get_exec_path()
-        for path in Path(folder).glob(f"{name}-[0-9]*")
-        if (suffix := path.name.removeprefix(f"{name}-")).isdigit()
-    }
-    names = [*(f"{name}-{version}" for version in sorted(versions, reverse=True)), name]
-    return next((Path(found) for each in names if (found := shutil.which(each))), None)
-
-
-def find_toolchain(compiler: str | None = None) -> Toolchain:
+def find_toolchain(compiler: str | None = None, target: Target | None = None) -> Toolchain:
     """`compiler` is `clang`, `gcc` or a C++ compiler's command. The default is $CXX, else clang,
     else gcc."""
-    if sys.platform != "linux":
-        raise ToolError(f"runtimes are built on Linux, and this is {platform.system()}")
-    cxx = _find_cxx(compiler or os.environ.get("CXX"))
-    version = attempt([cxx, "--version"]).stdout.partition("\n")[0]
-    machine = attempt([cxx, "-dumpmachine"]).stdout.strip()
-    is_clang = "clang" in version
-    return Toolchain(_find_c(cxx), cxx, is_clang, f"{version}, {machine}", _link_flags(cxx))
-
-
-def _find_cxx(wanted: str | None) -> Path:
-    if wanted is None:
-        found = newest_program("clang++") or newest_program("g++") or shutil.which("c++")
-    elif wanted in ("clang", "gcc"):
-        found = newest_program({"clang": "clang++", "gcc": "g++"}[wanted])
-    else:
-        found = shutil.which(wanted)
-    if not found:
+    target = target or load_target("host")
+    if sys.platform != "linux" and not (target.toolchain_file or target.xcode_sdk):
+        raise ToolError(f"{target.name} is built on Linux, and this is {host.system()}")
+    found = find_compilers(compiler, target)
+    flags = (*found.flags, *target.flags)
+    version = attempt([found.cxx, "--version"]).stdout.partition("\n")[0]
+    triple = attempt([found.cxx, *flags, "-dumpmachine"]).stdout.strip()
+    platform = platform_of(triple)
+    if target.triple and platform != platform_of(target.triple):
         raise ToolError(
-            f"the C++ compiler {wanted} was not found" if wanted else "no C++ compiler was found",
-            hint=install_hint("g++" if wanted == "gcc" else "clang lld"),
+            f"{found.cxx} builds for {platform}, and {target.name} is {platform_of(target.triple)}",
+            hint="Leave out --compiler, or name a compiler for that target.",
         )
-    return Path(found).absolute()
-
-
-def _find_c(cxx: Path) -> Path:
-    partners = {"clang++": "clang", "g++": "gcc", "c++": "cc"}
-    sibling = cxx.with_name(re.sub(r"(clang|g|c)\+\+", lambda word: partners[word[0]], cxx.name))
-    found = shutil.which(sibling if sibling != cxx else os.environ.get("CC", "cc"))
-    if not found:
-        raise ToolError(f"{cxx} has no C compiler beside it", hint=install_hint(sibling.name))
-    return Path(found).absolute()
-
-
-def _link_flags(cxx: Path) -> tuple[str, ...]:
+    emulator = () if platform.is_this_machine else (*target.emulator,) or found.emulator
+    libraries = (*target.link_flags, *found.libraries)
     with scratch_folder() as folder:
-        (folder / "test.cpp").write_text(_TEST_PROGRAM)
+        trial = _Trial(folder, [str(found.cxx), *flags], libraries)
+        link_flags, has_lto = _choose_link_flags(trial, found, platform, target, emulator)
+    return Toolchain(
+        c=found.c,
+        cxx=found.cxx,
+        is_clang="clang" in version,
+        description=f"{version}, {triple}",
+        platform=platform,
+        flags=flags,
+        link_flags=link_flags,
+        libraries=libraries,
+        has_lto=has_lto,
+        objcopy=_find_objcopy(trial.driver) if _splits_symbols(platform) else None,
+        emulator=emulator,
+        cmake=found.cmake,
+    )
 
-        def link(*flags: str) -> str | None:
-            """What goes wrong with these flags, if anything."""
-            command = [str(cxx), "test.o", "-o", "test", "-Wl,--fatal-warnings", *flags]
-            result = attempt(command, cwd=folder)
-            result = result if result.returncode else attempt([folder / "test"])
-            return first_error(result.stderr) if result.returncode else None
 
-        compiled = attempt([cxx, "-std=c++17", "-fPIC", "-c", "test.cpp"], cwd=folder)
-        flags: list[str] = []
-        if lld := newest_program("ld.lld"):
-            # The driver looks for the plain name, which sits beside a versioned one's target.
-            flags = [f"-B{lld.resolve().parent}", "-fuse-ld=lld"]
-            flags = [] if link(*flags) else flags
-        problem = first_error(compiled.stderr) if compiled.returncode else link(*flags)
-        if problem:
-            raise ToolError(
-                f"{cxx} cannot build a C++17 program:\n{problem}",
-                hint=f"The C++ library or the linker may be missing. {install_hint('g++')}",
-            )
-        if not link(*flags, *_OPTIONAL_LINK_FLAGS):
-            return (*flags, *_OPTIONAL_LINK_FLAGS)
-        return (*flags, *(flag for flag in _OPTIONAL_LINK_FLAGS if not link(*flags, flag)))
+def _splits_symbols(platform: Platform) -> bool:
+    return platform.is_device and platform.system != "ios"
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Each step on the test program gives what went wrong, if anything."""
+
+    folder: Path
+    driver: Sequence[str]
+    libraries: Sequence[str]
+
+    def compile(self, *flags: str) -> str | None:
+        (self.folder / "test.cpp").write_text(_TEST_PROGRAM)
+        return self.run(*self.driver, "-std=c++17", "-fPIC", *flags, "-c", "test.cpp")
+
+    def link(self, *flags: str) -> str | None:
+        return self.run(*self.driver, "test.o", "-o", "test", *flags, *self.libraries)
+
+    def run(self, *command: str) -> str | None:
+        result = attempt(command, cwd=self.folder)
+        return first_error(result.stderr) if result.returncode else None
+
+
+def _choose_link_flags(
+    trial: _Trial, found: Compilers, platform: Platform, target: Target, emulator: Sequence[str]
+) -> tuple[tuple[str, ...], bool]:
+    """Also says whether link-time optimisation works with them."""
+    flags = [*found.link_flags, *(_DEVICE_LINK_FLAGS if _splits_symbols(platform) else ())]
+
+    def accepts(*more: str) -> bool:
+        return not trial.link(*flags, "-Wl,--fatal-warnings", *more)
+
+    problem = trial.compile()
+    # The NDK and Xcode bring their own linkers.
+    if not problem and platform.system == "linux" and (lld := newest_program("ld.lld")):
+        # The driver looks for the plain name, which sits beside a versioned one's target.
+        with_lld = [f"-B{lld.resolve().parent}", "-fuse-ld=lld"]
+        flags += with_lld if accepts(*with_lld) else []
+    if problem := problem or trial.link(*flags):
+        packages = "g++" if platform.is_this_machine else " ".join(target.packages)
+        raise ToolError(
+            f"{found.cxx} cannot build a C++17 program for {platform}:\n{problem}",
+            hint="The C++ library or the linker may be missing."
+            + (f" {install_hint(packages)}" if packages else ""),
+        )
+    if platform.system == "ios":
+        return tuple(flags), False
+    flags += [flag for flag in _OPTIONAL_LINK_FLAGS if accepts(flag)]
+    can_run = platform.is_this_machine or (emulator and shutil.which(emulator[0]))
+    if can_run and accepts(_PACKED_RELOCATIONS) and not trial.run(*emulator, "./test"):
+        flags.append(_PACKED_RELOCATIONS)
+    return tuple(flags), not trial.compile(*LTO_COMPILE_FLAGS) and accepts(*LTO_LINK_FLAGS)
+
+
+def _find_objcopy(driver: Sequence[str]) -> Path:
+    for name in ("llvm-objcopy", "objcopy"):
+        if found := shutil.which(attempt([*driver, f"-print-prog-name={name}"]).stdout.strip()):
+            return Path(found)
+    raise ToolError("objcopy is needed to strip the library", hint=install_hint("llvm"))
+
+
+from selective.native.programs import CMAKE as CMAKE, NINJA as NINJA, install_hint as install_hint, require_program as require_program  # noqa

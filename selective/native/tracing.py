@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from selective.catalog.probes import decode_probe
-from selective.native.cache import scratch_folder
+from selective.native.machines import Machine
 from selective.native.runner import run_call
 from selective.native.samples import Call
 from selective.resolve.resolution import Reason, Resolution
@@ -32,20 +32,19 @@ def probe_table(symbols: Iterable[str]) -> str:
     )
 
 
-def trace_model(build: Path, name: str, model: Path, calls: Sequence[Call]) -> Trace:
+def trace_model(
+    build: Path, machine: Machine, name: str, model: Path, calls: Sequence[Call]
+) -> Trace:
     operators: dict[str, Reason] = {}
     dtypes: dict[tuple[str, str], Reason] = {}
     classes: dict[str, Reason] = {}
     features: dict[str, Reason] = {}
     roots_run = set()
     for call in calls:
-        with scratch_folder() as folder:
-            record = folder / "trace.tsv"
-            record.touch()
-            for threads in _THREAD_COUNTS:
-                run_call(build, model, call, threads=threads, env={"SELECTIVE_TRACE": str(record)})
-            rows = [line.split("\t") for line in record.read_text().splitlines()]
-        for kind, what, context in rows:
+        lines: list[str] = []
+        for threads in _THREAD_COUNTS:
+            run_call(build, model, call, machine=machine, threads=threads, trace=lines)
+        for kind, what, context in (line.split("\t") for line in lines):
             reason = Reason("traced", by=context, source=f"{name} with {call.label}")
             if kind == "root":
                 roots_run.add((context, what))

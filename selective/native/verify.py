@@ -8,6 +8,7 @@ from pathlib import Path
 
 from selective.core.errors import VerificationError
 from selective.core.inputs import Source
+from selective.native.machines import Machine
 from selective.native.runner import Tolerance, compare, run_call
 from selective.native.samples import Call
 
@@ -28,6 +29,7 @@ def verify(
     sources: Sequence[Source],
     calls: Mapping[str, Sequence[Call]],
     tolerance: Tolerance,
+    machine: Machine | None = None,
 ) -> list[Check]:
     """Raises one `VerificationError` that lists every failure."""
     checks, failures, hint = [], [], "The output folder was left as it was."
@@ -35,7 +37,7 @@ def verify(
         for call in calls[source.name]:
             assert source.model
             try:
-                outputs = run_call(build, source.model.path, call)
+                outputs = run_call(build, source.model.path, call, machine=machine)
             except VerificationError as error:
                 failures.append(f"{source.name}: {error.message}")
                 continue

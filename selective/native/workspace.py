@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import platform
 import re
 import shlex
 import shutil
@@ -13,17 +12,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from selective.core.errors import ToolError
+from selective.core.errors import InputError, ToolError
 from selective.native.cache import cache_folder, digest, made_once
-from selective.native.config import Target, matches, recipe
+from selective.native.compilers import SOURCE_TREE
+from selective.native.config import matches, recipe
+from selective.native.platforms import Platform
 from selective.native.process import run
+from selective.native.programs import CMAKE, NINJA
 from selective.native.reporter import Reporter
-from selective.native.toolchain import CMAKE, NINJA, Toolchain
+from selective.native.sources import has_debian_cpuinfo
+from selective.native.targets import Target
+from selective.native.toolchain import Toolchain
 from selective.native.tree import SourceTree
 
 GENERATED = "generated"
 
 _UNITS = "units.json"
+_CPUINFO_SOURCES = "third_party/cpuinfo/CMakeLists.txt"
 _POCKETFFT = "third_party/pocketfft/pocketfft_hdronly.h"
 _FLATBUFFER_SCHEMA = "torch/csrc/jit/serialization/mobile_bytecode_generated.h"
 _AUTOGRAD_SOURCE = "torch/csrc/autograd/generated/Functions.cpp"
@@ -58,15 +63,21 @@ class Workspace:
 
     @property
     def cpuinfo(self) -> Path | None:
-        return _shared_cpuinfo(self.source)
+        return _shared_cpuinfo(self.source, self.toolchain.platform)
 
 
 def prepare_workspace(
     tree: SourceTree, toolchain: Toolchain, target: Target, reporter: Reporter
 ) -> Workspace:
-    options = {**recipe().cmake, **dict.fromkeys(recipe().cmake_off, "OFF")}
+    options = {**recipe().cmake, **dict.fromkeys(recipe().cmake_off, "OFF"), **target.cmake}
+    file = Path(toolchain.cmake.get("CMAKE_TOOLCHAIN_FILE", ""))
     identity = digest(
-        tree.shared_digest, toolchain.description, repr(options), repr(target.environment)
+        tree.shared_digest,
+        toolchain.description,
+        repr(options),
+        repr(target.environment),
+        *toolchain.flags,
+        *([file.read_bytes()] if file.is_file() else []),
     )
     folder = cache_folder("workspaces") / digest(identity, tree.digest, str(toolchain.cxx))[:16]
 
@@ -93,14 +104,25 @@ def has_fft(tree: SourceTree) -> bool:
     return _POCKETFFT in tree.files
 
 
-def _shared_cpuinfo(source: Path) -> Path | None:
+def require_cpuinfo(tree: SourceTree, target: Platform) -> None:
+    if _CPUINFO_SOURCES not in tree.files and not has_debian_cpuinfo(target):
+        raise InputError(
+            f"these sources have cpuinfo only as a library for Linux, and the target is {target}",
+            where=str(tree.path),
+            hint="Give a git checkout of PyTorch, with its submodules, with --source.",
+        )
+
+
+def _shared_cpuinfo(source: Path, target: Platform) -> Path | None:
     """Debian's library, where the tree has that in place of cpuinfo's sources."""
-    if (source / "third_party/cpuinfo/CMakeLists.txt").exists():
+    if (source / _CPUINFO_SOURCES).exists():
         return None
-    for found in source.glob(f"third_party/cpuinfo/usr/lib/{platform.machine()}-*/libcpuinfo.so.0"):
+    for found in source.glob(
+        f"third_party/cpuinfo/usr/lib/{target.architecture}-*/libcpuinfo.so.0"
+    ):
         return found
     raise ToolError(
-        f"these sources have no cpuinfo library for {platform.machine()}",
+        f"these sources have no cpuinfo library for {target}",
         hint="Give a git checkout of PyTorch with --source.",
     )
 
@@ -114,21 +136,25 @@ def _configure(
         (source / name).mkdir(parents=True, exist_ok=True)
     (source / _POCKETFFT).touch()
     _accept_flatbuffers(source)
+    if toolchain.platform.system == "android":
+        # As scripts/build_android.sh does: aligned_alloc needs API level 28.
+        _substitute(source / _POCKETFFT, "__cplusplus >= 201703L", "0")
     # With no operator selected, the generated files hold definitions and register nothing.
     (source / "nothing.yaml").write_text("operators: {}\ninclude_all_non_op_selectives: true\n")
     options = {
         **options,
-        "CMAKE_C_COMPILER": str(toolchain.c),
-        "CMAKE_CXX_COMPILER": str(toolchain.cxx),
+        **{name: text.replace(SOURCE_TREE, str(source)) for name, text in toolchain.cmake.items()},
         "CMAKE_MAKE_PROGRAM": str(NINJA),
         "Python_EXECUTABLE": sys.executable,
         # Relative, because PyTorch's CMake garbles a space in this path.
         "SELECTED_OP_LIST": "nothing.yaml",
     }
-    extra_flags = []
-    if cpuinfo := _shared_cpuinfo(source):
+    if toolchain.emulator:
+        options["CMAKE_CROSSCOMPILING_EMULATOR"] = ";".join(toolchain.emulator)
+    extra_flags = list(toolchain.flags)
+    if cpuinfo := _shared_cpuinfo(source, toolchain.platform):
         options |= {"USE_SYSTEM_CPUINFO": "ON", "CPUINFO_LIBRARY": str(cpuinfo)}
-        extra_flags = [f"-I{source}/third_party/cpuinfo/usr/include"]
+        extra_flags.append(f"-I{source}/third_party/cpuinfo/usr/include")
     # The ceiling keeps git from taking a repository around the cache for PyTorch's own.
     env = {**target.environment, "GIT_CEILING_DIRECTORIES": str(folder)}
     defines = [f"-D{name}={value}" for name, value in options.items()]

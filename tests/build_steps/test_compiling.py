@@ -7,8 +7,9 @@ from selective import ToolError
 from selective.native.compiler import compile_jobs
 from selective.native.jobs import Job
 from selective.native.outputs import publish
+from selective.native.programs import newest_program
 from selective.native.reporter import Reporter
-from selective.native.toolchain import find_toolchain, newest_program
+from selective.native.toolchain import find_toolchain
 
 pytestmark = pytest.mark.usefixtures("cache")
 

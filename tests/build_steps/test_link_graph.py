@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from selective.catalog.elf import ObjectFile
 from selective.catalog.link_graph import LinkGraph
+from selective.catalog.object_file import read_object
 from selective.catalog.survey import Survey
 
 MAIN = """
@@ -50,7 +50,7 @@ def objects(compile_texts):
 
 
 def test_live_symbols_are_those_that_the_linker_keeps(compiler, objects, write, require_tool):
-    graph = LinkGraph({name: ObjectFile(path) for name, path in objects.items()})
+    graph = LinkGraph({name: read_object(path) for name, path in objects.items()})
     live = graph.live(["entry"])
     script = write("exports.map", "{ global: entry; local: *; };")
     library = script.with_name("library.so")
@@ -65,14 +65,14 @@ def test_live_symbols_are_those_that_the_linker_keeps(compiler, objects, write, 
 
 
 def test_an_inline_function_leads_to_another_file_only_in_a_real_link(objects):
-    files = {name: ObjectFile(path) for name, path in objects.items()}
+    files = {name: read_object(path) for name, path in objects.items()}
     for own_copies, expected in ((False, {"main", "other"}), (True, {"other"})):
         graph = LinkGraph(files, own_copies=own_copies)
         assert set(map(graph.file_of, graph.reach([graph.definitions["_Z6unusedv"]]))) == expected
 
 
 def test_string_literals_are_read_in_order(objects):
-    file = ObjectFile(objects["other"])
+    file = read_object(objects["other"])
     texts = [each.text for each in file.references(file.defined["_Z4leafv"]) if each.text]
     assert texts == ["first", "second"]
 
@@ -105,7 +105,7 @@ int at_startup = (TORCH_LIBRARY_IMPL_init_demo(library), 0);
 
 def test_the_survey_finds_registrations_and_both_kinds_of_call(compile_texts):
     paths = compile_texts(core=DECLARATIONS + DEFINITIONS, kernels=DECLARATIONS + KERNELS)
-    graph = LinkGraph({name: ObjectFile(path) for name, path in paths.items()})
+    graph = LinkGraph({name: read_object(path) for name, path in paths.items()})
     survey = Survey(graph, (), ["aten::add.Tensor", "aten::mul.Tensor", "aten::relu"])
 
     def calls(operator):

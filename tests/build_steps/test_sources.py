@@ -9,6 +9,7 @@ import pytest
 
 from selective import InputError, ToolError
 from selective.native import sources
+from selective.native.catalogs import RELIED_ON
 from selective.native.config import DebianFile, source_pins
 from selective.native.tree import open_tree, require_submodules
 
@@ -140,11 +141,19 @@ def test_a_checkout_without_submodules_gets_the_command_that_mends_it(small_tree
         require_submodules(open_tree(small_tree))
 
 
-def test_other_folders_and_versions_are_refused_at_once(small_tree, write, run_cli, fixtures):
+def test_other_folders_and_versions_are_refused_at_once(
+    small_tree, write, run_cli, fixtures, pytorch_source
+):
     arguments = ("build", fixtures / "scripted.ptl", "-o", small_tree.parent / "out", "--source")
     result = run_cli(*arguments, small_tree / "aten")
     assert (result.code, "not a PyTorch source tree" in result.err) == (2, True)
     write("tree/version.txt", "2.9.1\n")
+    result = run_cli(*arguments, small_tree)
+    assert (result.code, "selective catalog" in result.err) == (2, False)
+    assert "2.9.1 cannot be built" in result.err and "Use 2.6.0" in result.err
+    assert "cannot be built" in run_cli("catalog", "--source", small_tree).err
+    for name in RELIED_ON:
+        write(f"tree/{name}", (pytorch_source / name).read_bytes())
     result = run_cli(*arguments, small_tree)
     assert result.code == 2
     assert "2.9.1" in result.err and "2.6.0" in result.err and "selective catalog" in result.err

@@ -38,9 +38,13 @@ class Build:
 
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
-    """`build(*arguments)` runs `selective build` as a user would, into a new folder."""
+    """`build(*arguments)` runs `selective build` as a user would, into a new folder.
 
-    def run(*arguments):
+    Link-time optimisation is slow, so only the builds that ask for it get it.
+    """
+
+    def run(*arguments, lto=False):
+        arguments += () if lto else ("--no-lto",)
         folder = tmp_path_factory.mktemp("build") / "out"
         command = [sys.executable, "-m", "selective", "build", *arguments, "-o", folder]
         return Build(folder, subprocess.check_output(command, text=True))
@@ -55,17 +59,30 @@ def three_models(fixtures):
 
 @pytest.fixture(scope="session")
 def mobilenet(build, fixtures):
-    return build(fixtures / "mobilenet_v2.ptl")
+    return build(fixtures / "mobilenet_v2.ptl", lto=True)
 
 
 @pytest.fixture(scope="session")
 def traced(build, three_models):
-    return build(*three_models)
+    return build(*three_models, lto=True)
 
 
 @pytest.fixture(scope="session")
 def safe(build, three_models):
     return build(*three_models, "--mode", "safe")
+
+
+@pytest.fixture(scope="session")
+def arm_models(fixtures):
+    return [
+        fixtures / f"{name}.ptl" for name in ("mobilenet_v2", "more/prepacked", "more/quantized")
+    ]
+
+
+@pytest.fixture(scope="session")
+def arm(build, arm_models, require_tool):
+    require_tool("qemu-aarch64")
+    return build(*arm_models, "--target", "linux-aarch64", lto=True)
 
 
 @pytest.fixture

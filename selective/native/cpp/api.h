@@ -10,11 +10,16 @@
 
 namespace torch::jit::mobile {
 class Module;
+struct Method;
 }
 
 struct selective_value {
   c10::IValue value;
 };
+
+// Defined only with the functionalization part. The result takes the place of the arguments.
+extern "C" __attribute__((weak)) void selective_run_functionalized(
+    const torch::jit::mobile::Method& method, std::vector<c10::IValue>& stack);
 
 namespace selective {
 

@@ -17,6 +17,7 @@ namespace mobile = torch::jit::mobile;
 
 struct selective_model {
   mobile::Module module;
+  bool is_functionalized = false;
 };
 
 namespace selective {
@@ -217,6 +218,16 @@ void selective_model_free(selective_model* model) {
   delete model;
 }
 
+int selective_model_functionalize(selective_model* model, int enabled) {
+  return guarded(-1, [&] {
+    if (enabled && !selective_run_functionalized) {
+      selective::part_left_out("functionalization");
+    }
+    required(model)->is_functionalized = enabled;
+    return 0;
+  });
+}
+
 selective_value* selective_model_run(
     selective_model* model, const char* method, selective_value* const* arguments, size_t count) {
   return selective::new_value([&] {
@@ -226,6 +237,10 @@ selective_value* selective_model_run(
       selective::fit_to_schema(stack, callee.function().getSchema());
     }
     const c10::InferenceMode inference;
+    if (model->is_functionalized) {
+      selective_run_functionalized(callee, stack);
+      return std::move(stack.front());
+    }
     return callee(std::move(stack));
   });
 }

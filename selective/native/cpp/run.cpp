@@ -13,6 +13,7 @@ constexpr const char* usage = R"(usage: selective-run MODEL [OPTION...] [VALUE..
   --output DIR      write output_0.npy, output_1.npy, ... into this folder
   --bundled GETTER  run on each tuple that the method GETTER returns, in place of VALUEs
   --threads N       the number of threads for operators
+  --functionalize   run with writes and views turned into copies
   --load-only       load the model and run nothing
 
 A VALUE is FILE.npy, int:N, float:X, bool:true, bool:false, str:TEXT or none.
@@ -157,7 +158,7 @@ void flatten(const selective_value* value, std::vector<npy::Array>& arrays) {
 void run(Words words) {
   const std::string path = take(words);
   std::string method = "forward", folder, getter;
-  bool load_only = false;
+  bool load_only = false, functionalize = false;
   Values arguments;
   while (!words.empty()) {
     if (words.front().rfind("--", 0) != 0) {
@@ -170,12 +171,14 @@ void run(Words words) {
     else if (option == "--bundled") getter = take(words);
     else if (option == "--threads") check(selective_set_threads(integer(take(words))) == 0);
     else if (option == "--load-only") load_only = true;
+    else if (option == "--functionalize") functionalize = true;
     else throw UsageError("unknown option " + option);
   }
 
   const std::unique_ptr<selective_model, decltype(&selective_model_free)> model(
       selective_model_load(path.c_str()), selective_model_free);
   check(model != nullptr);
+  check(selective_model_functionalize(model.get(), functionalize) == 0);
   const auto call = [&](const std::string& name, const Values& values) {
     return own(selective_model_run(
         model.get(), name.c_str(), values.pointers.data(), values.pointers.size()));

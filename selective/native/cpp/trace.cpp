@@ -6,6 +6,7 @@
 #include <ATen/record_function.h>
 #include <torch/csrc/jit/mobile/module.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <mutex>
@@ -84,6 +85,12 @@ __attribute__((constructor(101))) void start_tracing() {
 }
 
 } // namespace
+
+// No exception, which a kernel could catch and so take a path that the real library would not.
+void file_deferred(const char* name) {
+  std::fprintf(stderr, "entered the deferred file %s\n", name);
+  std::_Exit(1);
+}
 
 // The dispatcher never sees the interpreter's own operators, nor which method made a call.
 void trace_model(torch::jit::mobile::Module& module) {

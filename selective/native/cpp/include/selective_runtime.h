@@ -65,6 +65,10 @@ SELECTIVE_API selective_model* selective_model_load(const char* path);
 SELECTIVE_API selective_model* selective_model_load_buffer(const void* data, size_t size);
 SELECTIVE_API void selective_model_free(selective_model* model);
 
+/* Whether the model's later runs turn writes and views into copies. Turning that on fails unless
+ * the library has the functionalization part. */
+SELECTIVE_API int selective_model_functionalize(selective_model* model, int enabled);
+
 /* Arguments left off the end take their defaults. */
 SELECTIVE_API selective_value* selective_model_run(
     selective_model* model, const char* method, selective_value* const* arguments, size_t count);
