@@ -1,26 +1,32 @@
 """The size, build times and speed of the MobileNetV2 fixture's runtime.
 
-    SELECTIVE_CACHE=AN_EMPTY_FOLDER python benchmarks/build.py [--compiler gcc]
+    SELECTIVE_CACHE=AN_EMPTY_FOLDER python benchmarks/build.py [--compiler gcc] [--stock FOLDER]
 
-Prints Markdown. The first row is a cold build only if the cache starts empty.
+Prints Markdown. The first row is a cold build only if the cache starts empty. FOLDER holds the
+builds of stock.py.
 """
 
 import argparse
-import ctypes
 import gzip
+import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import speed
 
 MODEL = Path(__file__).parent.parent / "fixtures" / "mobilenet_v2.ptl"
-LIBRARY = "lib/libselective_runtime.so"
-FLOAT32 = 6
+
+
+def row(label, folder, wall, cpu, rss):
+    library = (folder / speed.LIBRARY).read_bytes()
+    sizes = f"{len(library):,} | {len(gzip.compress(library)):,}"
+    print(f"| {label} | {sizes} | {wall:.1f} | {cpu:.1f} | {rss / 1000:.0f} |", flush=True)
 
 
 def build(label, out, *arguments):
@@ -30,34 +36,21 @@ def build(label, out, *arguments):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{label}: the build failed")
-    wall, cpu = time.monotonic() - started, usage.ru_utime + usage.ru_stime
-    library = (out / LIBRARY).read_bytes()
-    sizes = f"{len(library):,} | {len(gzip.compress(library)):,}"
-    print(
-        f"| {label} | {sizes} | {wall:.1f} | {cpu:.1f} | {usage.ru_maxrss / 1000:.0f} |", flush=True
-    )
+    row(label, out, time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
 
-def speed(out):
-    """Median milliseconds to load the model, and to run it once, through the C API."""
-    runtime = ctypes.CDLL(str(out / LIBRARY))
-    for name in ("model_load", "tensor", "model_run"):
-        getattr(runtime, f"selective_{name}").restype = ctypes.c_void_p
-
-    def timed(function, *arguments):
-        started = time.perf_counter()
-        pointer = function(*arguments)
-        if not pointer:
-            sys.exit(f"{function.__name__} failed")
-        return ctypes.c_void_p(pointer), (time.perf_counter() - started) * 1000
-
-    loads = [timed(runtime.selective_model_load, os.fsencode(MODEL)) for _ in range(21)]
-    image = np.load(MODEL.with_suffix(".npz"))["input_0"]
-    shape, rank, size = image.ctypes.shape, *map(ctypes.c_size_t, (image.ndim, image.nbytes))
-    tensor, _ = timed(runtime.selective_tensor, FLOAT32, shape, rank, image.tobytes(), size)
-    call = (loads[0][0], b"forward", ctypes.byref(tensor), ctypes.c_size_t(1))
-    runs = [timed(runtime.selective_model_run, *call) for _ in range(101)]
-    return (statistics.median(ms for _, ms in each) for each in (loads, runs))
+def with_other_weights(folder):
+    """One weight differs in its last bit, so that the sample still matches."""
+    with zipfile.ZipFile(MODEL) as old, zipfile.ZipFile(folder / MODEL.name, "w") as new:
+        weights = (each for each in old.infolist() if "/data/" in each.filename)
+        changed = max(weights, key=lambda each: each.file_size).filename
+        for name in old.namelist():
+            content = bytearray(old.read(name))
+            if name == changed:
+                content[0] ^= 1
+            new.writestr(name, content)
+    (folder / MODEL.name).with_suffix(".npz").write_bytes(MODEL.with_suffix(".npz").read_bytes())
+    return folder / MODEL.name
 
 
 def with_one_more_operator(folder):
@@ -73,17 +66,29 @@ def with_one_more_operator(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiler", default="clang")
-    common = [MODEL, "--compiler", parser.parse_args().compiler]
+    parser.add_argument("--stock", type=Path)
+    arguments = parser.parse_args()
+    common = [MODEL, "--compiler", arguments.compiler]
     print("| build | bytes | gzipped | wall s | CPU s | largest process, MB |")
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         build("traced, first build", folder / "traced", *common)
         build("again, nothing changed", folder / "traced", *common)
-        build("then `--mode safe`", folder / "safe", *common, "--mode", "safe")
+        build(
+            "again, with other weights", folder / "traced", with_other_weights(folder), *common[1:]
+        )
         build("traced, one more operator", folder / "more", *common, with_one_more_operator(folder))
-        load, run = speed(folder / "traced")
-    print(f"\nThe traced runtime loads the model in {load:.1f} ms and runs it in {run:.1f} ms.")
+        build("`--no-lto`", folder / "plain", *common, "--no-lto")
+        build("`--mode safe`", folder / "safe", *common, "--mode", "safe")
+        runtimes = {"ours, traced": folder / "traced", "ours, safe": folder / "safe"}
+        for mode in ("traced", "list") if arguments.stock else ():
+            stock = arguments.stock.resolve() / mode
+            if (stock / speed.LIBRARY).exists():
+                row(f"stock, {mode}", stock, **json.loads((stock / "cost.json").read_text()))
+                runtimes[f"stock, {mode}"] = stock
+        print()
+        speed.report(MODEL, runtimes)
 
 
 if __name__ == "__main__":
