@@ -36,14 +36,14 @@ def require_android_builds(builds: Sequence[Build]) -> None:
     seen: dict[str | None, Build] = {}
     for build in builds:
         where = str(build.folder)
-        if build.android_abi not in _ABIS:
+        if build.platform.android_abi not in _ABIS:
             raise InputError(
                 f"is a build for {build.target}, and an AAR holds only builds for Android's ABIs",
                 where=where,
                 hint="Build with --target android-arm64, and name only such folders.",
             )
-        if (other := seen.setdefault(build.android_abi, build)) is not build:
-            message = f"is a second build for {build.android_abi}, after {other.folder}"
+        if (other := seen.setdefault(build.platform.android_abi, build)) is not build:
+            message = f"is a second build for {build.platform.android_abi}, after {other.folder}"
             raise InputError(message, where=where, hint="Give one for each ABI.")
         if build.purpose != builds[0].purpose:
             raise InputError(
@@ -70,7 +70,7 @@ def ndk_major_version(toolchain: Toolchain) -> int:
 
 
 def render_aar(abis: Sequence[AbiLibraries], classes: Mapping[str, bytes], notices: bytes) -> bytes:
-    api_level = max(each.build.android_api_level or 0 for each in abis)
+    api_level = max(each.build.platform.android_api_level or 0 for each in abis)
     package = {"schema_version": 2, "name": _PACKAGE, "version": package_version()}
     files = {
         "AndroidManifest.xml": fill_template("AndroidManifest.xml", api_level=api_level),
@@ -85,7 +85,7 @@ def render_aar(abis: Sequence[AbiLibraries], classes: Mapping[str, bytes], notic
         f"{_MODULE}/{API_HEADER}": abis[0].build.read(API_HEADER),
     }
     for each in abis:
-        build, abi = each.build, each.build.android_abi
+        build, abi = each.build, each.build.platform.android_abi
         libraries = {**build.shared_libraries(), JNI_LIBRARY: each.jni}
         files |= {f"jni/{abi}/{name}": content for name, content in libraries.items()}
         files[f"META-INF/selective/{abi}/{MANIFEST_NAME}"] = build.read(MANIFEST_NAME)
@@ -94,7 +94,7 @@ def render_aar(abis: Sequence[AbiLibraries], classes: Mapping[str, bytes], notic
         # a C API is to declare none.
         files[f"{_MODULE}/libs/android.{abi}/abi.json"] = _json(
             abi=abi,
-            api=build.android_api_level,
+            api=build.platform.android_api_level,
             ndk=each.ndk_major_version,
             stl="none",
             static=False,

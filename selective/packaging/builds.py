@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import platform
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from selective.core.errors import InputError
-from selective.native.manifest import MANIFEST_NAME, read_manifest
+from selective.native.manifest import MANIFEST_NAME, platform_in, read_manifest
+from selective.native.platforms import Platform
 
 API_HEADER = "include/selective_runtime.h"
 
 _BUILD_AGAIN = "Run `selective build` again."
-# Names from a manifest become paths, and words in CMake and pkg-config files.
+# These names from a manifest become words in CMake and pkg-config files.
 _PLAIN_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 
 
@@ -25,15 +25,10 @@ class Build:
     folder: Path
     target: str
     pytorch_version: str
-    system: str
-    architecture: str
-    android_abi: str | None
-    android_api_level: int | None
+    platform: Platform
     is_verified: bool
-    library: str
-    """The path of the runtime within the folder."""
     companions: tuple[str, ...]
-    """The names of the shared libraries that it needs beside it."""
+    """The names of the shared libraries that the runtime needs beside it."""
     compiled_files: tuple[str, ...]
     purpose: tuple[object, ...]
     """Equal for builds of the same inputs, whatever their targets."""
@@ -47,7 +42,7 @@ class Build:
 
     def shared_libraries(self) -> dict[str, bytes]:
         """The runtime and its companions, by file name."""
-        paths = (self.library, *(f"lib/{name}" for name in self.companions))
+        paths = (self.platform.library, *(f"lib/{name}" for name in self.companions))
         return {Path(path).name: self.read(path) for path in paths}
 
 
@@ -88,27 +83,24 @@ def _read_build(folder: Path) -> Build:
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         where = str(folder / MANIFEST_NAME)
         raise InputError("is damaged", where=where, hint=_BUILD_AGAIN) from error
-    if hashlib.sha256(build.read(build.library)).hexdigest() != checksum:
+    if hashlib.sha256(build.read(build.platform.library)).hexdigest() != checksum:
         message = f"is not the library that {MANIFEST_NAME} describes"
-        raise InputError(message, where=str(folder / build.library), hint=_BUILD_AGAIN)
+        raise InputError(message, where=str(folder / build.platform.library), hint=_BUILD_AGAIN)
     return build
 
 
 def _describe(folder: Path, manifest: dict[str, Any]) -> Build:
-    # Manifests from before there were cross targets are of builds for this machine.
-    where = manifest.get("platform", {"system": "linux", "architecture": platform.machine()})
-    is_android = where["system"] == "android"
+    platform = platform_in(manifest)
+    _plain(f"{platform.system}-{platform.architecture}")
+    if platform.system == "android" and not isinstance(platform.android_api_level, int):
+        raise ValueError(platform)
     models, operators = manifest["models"], manifest["operators"]
     return Build(
         folder=folder,
-        target=_plain(manifest["target"]),
+        target=_folder_name(manifest["target"]),
         pytorch_version=_plain(manifest["pytorch_version"]),
-        system=_plain(where["system"]),
-        architecture=_plain(where["architecture"]),
-        android_abi=_plain(where["android_abi"]) if is_android else None,
-        android_api_level=int(where["android_api_level"]) if is_android else None,
+        platform=platform,
         is_verified=bool(manifest.get("verified", models)),
-        library=f"lib/libselective_runtime.{'dylib' if where['system'] == 'ios' else 'so'}",
         companions=tuple(map(_plain, sorted(manifest["shared_libraries"]))),
         compiled_files=tuple(manifest["compiled_files"]),
         purpose=(
@@ -116,6 +108,13 @@ def _describe(folder: Path, manifest: dict[str, Any]) -> Build:
             frozenset(name for name, entry in operators.items() if entry["root"]),
         ),
     )
+
+
+def _folder_name(name: str) -> str:
+    """A target of the user's own is called after its file, whatever that is called."""
+    if name in ("", "..") or Path(name).name != name:
+        raise ValueError(name)
+    return name
 
 
 def _plain(name: str) -> str:

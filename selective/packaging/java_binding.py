@@ -8,15 +8,14 @@ from pathlib import Path
 
 from selective.core.errors import ToolError
 from selective.native.cache import scratch_folder
+from selective.native.platforms import PAGE_SIZE
 from selective.native.process import run
-from selective.native.toolchain import Toolchain, install_hint
+from selective.native.programs import install_hint
+from selective.native.toolchain import Toolchain
 from selective.packaging.builds import API_HEADER, Build
 from selective.packaging.resources import DATA
 
 JNI_LIBRARY = "libselective_jni.so"
-
-# Google Play requires that libraries load on devices with pages of this size.
-_PAGE_SIZE = 16384
 
 
 def find_javac() -> Path:
@@ -44,7 +43,7 @@ def compile_jni(build: Build, toolchain: Toolchain) -> bytes:
     with scratch_folder() as folder:
         # Copies, so that no path of this machine can reach the output.
         shutil.copyfile(DATA / "cpp/jni.c", folder / "jni.c")
-        for name in (API_HEADER, build.library):
+        for name in (API_HEADER, build.platform.library):
             (folder / Path(name).name).write_bytes(build.read(name))
         run(
             [
@@ -52,7 +51,7 @@ def compile_jni(build: Build, toolchain: Toolchain) -> bytes:
                 *(*toolchain.flags, *toolchain.link_flags),
                 *("-std=c11", "-Os", "-fPIC", "-fvisibility=hidden", "-shared", "-s"),
                 *("-I.", "-o", JNI_LIBRARY, "jni.c", "-L.", "-lselective_runtime"),
-                f"-Wl,-z,defs,-z,max-page-size={_PAGE_SIZE},--build-id=sha1,-soname,{JNI_LIBRARY}",
+                f"-Wl,-z,defs,-z,max-page-size={PAGE_SIZE},--build-id=sha1,-soname,{JNI_LIBRARY}",
             ],
             doing=f"compiling the JNI library for {build.target}",
             cwd=folder,

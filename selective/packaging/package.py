@@ -41,7 +41,7 @@ def package_cmake(
     made = {}
     for build in found:
         origin = _reopen(build, reporter)
-        has_static = static and build.system != "ios"
+        has_static = static and build.platform.system != "ios"
         if static and not has_static:
             reporter.note(f"{build.target}: iOS packages hold only the shared library")
         notices = render_notices(_notices(build, origin), build.pytorch_version)
@@ -81,10 +81,10 @@ def _reopen(build: Build, reporter: Reporter) -> Reopened:
     reporter.step(f"Packaging {build.target}")
     if not build.is_verified:
         reporter.warn(f"{build.target}: this build was not verified: no model has run on it")
-    if build.system in _NOT_YET_RUN:
+    if build.platform.system in _NOT_YET_RUN:
         reporter.warn(
             f"{build.target}: not yet run: selective's own tests have never tried such a package"
-            f" {_NOT_YET_RUN[build.system]}. Test it in your app"
+            f" {_NOT_YET_RUN[build.platform.system]}. Test it in your app"
         )
     return reopen_build(build.folder, reporter)
 
@@ -92,4 +92,6 @@ def _reopen(build: Build, reporter: Reporter) -> Reopened:
 def _notices(build: Build, origin: Reopened) -> Notices:
     workspace = origin.compiler.planner.workspace
     notices = collect_notices(workspace.source, build.compiled_files)
-    return notices | (ndk_notices(workspace.toolchain.cxx) if build.system == "android" else {})
+    if build.platform.system == "android":
+        notices |= ndk_notices(workspace.toolchain.cxx)
+    return notices

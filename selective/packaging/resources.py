@@ -16,6 +16,6 @@ def package_version() -> str:
 
 
 def fill_template(name: str, **values: object) -> bytes:
-    """Replaces each `@KEY@`. No value is a user's text."""
+    """Replaces each `@KEY@`. The values must be escaped already."""
     text = (DATA / "templates" / f"{name}.in").read_text()
     return re.sub(r"@([A-Z_]+)@", lambda key: str(values[key[1].lower()]), text).encode()

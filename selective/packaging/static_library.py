@@ -12,7 +12,8 @@ from selective.native.config import matches
 from selective.native.jobs import Job
 from selective.native.origin import Reopened
 from selective.native.process import attempt, run
-from selective.native.toolchain import Toolchain, require_program
+from selective.native.programs import require_program
+from selective.native.toolchain import Toolchain
 from selective.packaging.resources import DATA
 
 STATIC_LIBRARY = "libselective_runtime_static.a"
@@ -83,7 +84,7 @@ def _check_that_it_links(
             *([workspace.cpuinfo] if workspace.cpuinfo else []),
             *(
                 "-Wl,--gc-sections,--exclude-libs,ALL,-z,defs",
-                *system_libraries(origin.target.system),
+                *system_libraries(toolchain),
             ),
         ],
         doing="linking PyTorch's C++ API against the static library",
@@ -91,5 +92,7 @@ def _check_that_it_links(
     )
 
 
-def system_libraries(system: str) -> list[str]:
-    return ["-llog" if system == "android" else "-pthread", "-ldl", "-lm"]
+def system_libraries(toolchain: Toolchain) -> list[str]:
+    """The target's other link flags are left to the app's own toolchain."""
+    named = (word for word in toolchain.libraries if re.fullmatch(r"-l[\w.+-]+", word))
+    return list(dict.fromkeys([*named, "-pthread", "-ldl", "-lm"]))

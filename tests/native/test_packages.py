@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from selective.native.cache import cache_folder
-from selective.native.toolchain import CMAKE, NINJA, find_toolchain
+from selective.native.programs import CMAKE, NINJA
+from selective.native.toolchain import find_toolchain
 from selective.packaging.package import package_aar, package_cmake
 from selective.packaging.resources import DATA
 

@@ -26,7 +26,10 @@ def classes(require_tool):
 def abis(fake_build):
     builds = find_builds([fake_build(abi, abi, level) for abi, level in API_LEVELS.items()])
     require_android_builds(builds)
-    return [AbiLibraries(build, f"JNI for {build.android_abi}".encode(), 27) for build in builds]
+    return [
+        AbiLibraries(build, f"JNI for {build.platform.android_abi}".encode(), 27)
+        for build in builds
+    ]
 
 
 @pytest.fixture

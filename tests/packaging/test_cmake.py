@@ -8,13 +8,16 @@ from dataclasses import replace
 
 import pytest
 
-from selective.native.toolchain import CMAKE, NINJA
+from selective.native.platforms import Platform
+from selective.native.programs import CMAKE, NINJA
 from selective.packaging.builds import find_builds
-from selective.packaging.cmake_package import build_system_files
+from selective.packaging.cmake_package import StaticFlags, build_system_files
 from selective.packaging.package_folder import write_package
 from selective.packaging.resources import CMAKE_MODULES
 
 NINJA_OPTIONS = ("-G", "Ninja", f"-DCMAKE_MAKE_PROGRAM={NINJA}")
+# Its value is 42.
+ANSWER = 'ANSWER=33 + sizeof "${a} \\n\'b"'
 INCLUDE = f'include("{CMAKE_MODULES}/SelectiveRuntime.cmake")\n'
 
 
@@ -37,7 +40,7 @@ def configure(write, tmp_path):
 def package(fake_build, tmp_path):
     def make(name, *, has_static=False, **changes):
         build = replace(find_builds([fake_build("build")])[0], **changes)
-        files = build_system_files(build, ["ANSWER=42"], has_static=has_static)
+        files = build_system_files(build, StaticFlags([ANSWER], []) if has_static else None)
         write_package({**files, "include/pytorch/a.h": b""}, tmp_path / name)
         return tmp_path / name
 
@@ -57,7 +60,7 @@ def test_versions_and_components(configure, package, wanted, found):
 
 def test_of_several_packages_the_one_for_the_platform_is_found(configure, package):
     paths = [
-        package(f"{system}-{cpu}", system=system, architecture=cpu, target=f"{system}-{cpu}")
+        package(f"{system}-{cpu}", platform=Platform(system, cpu), target=f'{system} "{cpu}"')
         for system, cpu in (("android", "aarch64"), ("linux", "x86_64"), ("linux", "aarch64"))
     ]
     _, said = configure(
@@ -65,7 +68,7 @@ def test_of_several_packages_the_one_for_the_platform_is_found(configure, packag
         *(*NINJA_OPTIONS, "-DCMAKE_SYSTEM_NAME=Linux", "-DCMAKE_SYSTEM_PROCESSOR=arm64"),
         f"-DCMAKE_PREFIX_PATH={';'.join(map(str, paths))}",
     )
-    assert "found linux-aarch64" in said
+    assert 'found linux "aarch64"' in said
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])

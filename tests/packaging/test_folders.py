@@ -20,7 +20,7 @@ def test_a_parent_folder_gives_each_build_once_and_in_order(fake_build, tmp_path
 
 def test_a_manifest_without_a_platform_is_of_this_machine(fake_build):
     (build,) = find_builds([fake_build("old")])
-    assert (build.system, build.is_verified) == ("linux", True)
+    assert (build.platform.system, build.is_verified) == ("linux", True)
     assert not find_builds([fake_build("yaml", models={})])[0].is_verified
     assert not find_builds([fake_build("new", verified=False)])[0].is_verified
 
