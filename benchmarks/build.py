@@ -75,9 +75,8 @@ def main():
         folder = Path(name)
         build("traced, first build", folder / "traced", *common)
         build("again, nothing changed", folder / "traced", *common)
-        build(
-            "again, with other weights", folder / "traced", with_other_weights(folder), *common[1:]
-        )
+        retrained = with_other_weights(folder)
+        build("again, with other weights", folder / "traced", retrained, *common[1:])
         build("traced, one more operator", folder / "more", *common, with_one_more_operator(folder))
         build("`--no-lto`", folder / "plain", *common, "--no-lto")
         build("`--mode safe`", folder / "safe", *common, "--mode", "safe")

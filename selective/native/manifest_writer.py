@@ -49,6 +49,7 @@ def render_manifest(folder: Path, request: Request, outcome: Outcome) -> str:
             source.name: {
                 "fingerprint": source.model.fingerprint,
                 "roots": source.model.operators,
+                "methods": {each.qualified_name: each.operators for each in source.model.methods},
                 "unreached_roots": outcome.unreached.get(source.name),
                 "samples": [
                     {
