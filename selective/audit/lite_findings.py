@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
-from selective.audit.report import ERROR, OPERATOR, WARNING, Entry, Finding
+from selective.audit.report import ERROR, WARNING, Finding
 from selective.catalog.facts import BACKENDS, Catalog
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import did_you_mean, first_few
@@ -142,19 +141,3 @@ class Inspector:
             message = f"the runtime has no {backend} backend, for tensor {first_few(names)}"
             fix = "Export the model with dense tensors on the CPU."
             yield Finding(ERROR, "wrong-device", where, message, fix)
-
-
-def denied(entries: Collection[Entry], patterns: Collection[str], severity: str) -> list[Finding]:
-    return [
-        Finding(
-            severity,
-            "denied-operator",
-            entry.chain[0].name,
-            f"the deny list forbids {entry.name}: {entry.chain_text}",
-            "Change the model, or take it off the deny list.",
-        )
-        for entry in entries
-        if entry.kind == OPERATOR
-        for names in [(entry.name, entry.name.partition(".")[0])]
-        if any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
-    ]

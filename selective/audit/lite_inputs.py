@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from selective.audit.estimate import estimate_shares
+from selective.audit.findings import denied
 from selective.audit.lite_entries import Weighing, describe
-from selective.audit.lite_findings import Inspector, denied
+from selective.audit.lite_findings import Inspector
 from selective.audit.lite_selection import (
     LiteSelection,
     methods_of,

@@ -13,6 +13,7 @@ from selective.catalog.store import load_catalog
 from selective.core.errors import InputError
 from selective.core.project import MODES
 from selective.core.runtimes import LITE
+from selective.executorch.folder import is_generated_folder
 from selective.read import read_inputs
 from selective.read.op_deps import read_op_deps
 
@@ -24,6 +25,8 @@ def audit(
     source: Path | None = None,
     op_deps: Path | None = None,
     source_lines: bool = True,
+    runtime: str | None = None,
+    kernels: Sequence[str | Path] = (),
 ) -> Report:
     """The report on some inputs, or on one build folder and perhaps its models.
 
@@ -34,11 +37,20 @@ def audit(
         raise TypeError("expected a list of paths, not one string")
     if mode not in (None, *MODES):
         raise InputError(f"there is no mode {mode!r}", hint=f"The modes are {' and '.join(MODES)}.")
-    builds = [each for each in arguments if is_build_folder(each)]
+    builds = [each for each in arguments if is_build_folder(each) or is_generated_folder(each)]
     others = [each for each in arguments if each not in builds]
     if len(builds) > 1:
         hint = "Give one, or compare them with `selective diff`."
         raise InputError("is a second build folder", where=str(builds[1]), hint=hint)
+    if builds and is_generated_folder(builds[0]):
+        from selective.audit.executorch_report import audit_folder
+
+        if others or kernels or runtime == LITE:
+            message = "holds a finished selection for ExecuTorch, which is audited by itself"
+            hint = "Leave out the other inputs and options, or give the models instead."
+            raise InputError(message, where=str(builds[0]), hint=hint)
+        _refuse_lite_options(mode, source, op_deps)
+        return audit_folder(Path(builds[0]))
     if builds:
         from selective.audit.lite_build import audit_build
 
@@ -48,22 +60,32 @@ def audit(
                 where=str(builds[0]),
                 hint="Leave out --mode and --op-deps, or give the models instead.",
             )
-        models = read_inputs(others) if others else None
+        if kernels or runtime not in (None, LITE):
+            hint = "Leave out --runtime and --kernels."
+            raise InputError("is a build of the lite interpreter", where=str(builds[0]), hint=hint)
+        models = read_inputs(others, runtime=LITE) if others else None
         folder = Path(builds[0])
         return audit_build(folder, _catalog(source), models=models, source_lines=source_lines)
 
+    inputs = read_inputs(others, runtime=runtime, kernels=kernels)
+    if inputs.runtime != LITE:
+        from selective.audit.executorch_report import audit_kernels
+
+        _refuse_lite_options(mode, source, op_deps)
+        return replace(audit_kernels(inputs), reading_notes=inputs.file_notes)
+
     from selective.audit.lite_inputs import audit_inputs
 
-    inputs = read_inputs(others)
-    if inputs.runtime != LITE:
-        raise InputError(
-            f"these inputs are for {inputs.runtime}, and the audit is of the lite interpreter",
-            hint="`selective scan` lists their operators.",
-        )
     edges = read_op_deps(op_deps) if op_deps else None
     catalog = _catalog(source)
     report = audit_inputs(inputs, catalog, mode=mode, op_deps=edges, source_lines=source_lines)
     return replace(report, reading_notes=inputs.file_notes)
+
+
+def _refuse_lite_options(mode: str | None, source: Path | None, op_deps: Path | None) -> None:
+    if mode == "traced" or source or op_deps:
+        message = "--mode traced, --source and --op-deps are for the lite interpreter"
+        raise InputError(message, hint="Leave them out: these inputs are for ExecuTorch.")
 
 
 def is_build_folder(argument: str | Path) -> bool:

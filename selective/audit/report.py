@@ -156,6 +156,8 @@ class Report:
     reading_notes: tuple[str, ...] = ()
     """Such as files that were skipped. They hold paths as given, so no renderer shows them."""
     sizes: Sizes | None = None
+    on_offer: frozenset[str] | None = None
+    """The operators that have a kernel, selected or not, where the user chooses the libraries."""
 
     def of_kind(self, *kinds: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]

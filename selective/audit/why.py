@@ -36,15 +36,25 @@ def why_not(report: Report, pattern: str) -> str:
     names = {entry.name for entry in report.entries}
     if "::" not in pattern:
         names = {name.rpartition("::")[2] for name in names}
+    if report.on_offer is not None and not _WITH_VARIANT.fullmatch(pattern):
+        exists = any(_matches_operator(name, pattern) for name in report.on_offer)
+        text += ": it has a kernel, but is not selected" if exists else ": no kernel exists for it"
     guess = did_you_mean(pattern[:200], family or names)
     return f"{text}. {guess}" if guess else text
 
 
 def _matches(entry: Entry, pattern: str) -> bool:
-    names = [entry.name]
     if entry.kind == OPERATOR:
-        names.append(entry.name.partition(".")[0])
-        names += [name.partition("::")[2] for name in names]
+        return _matches_operator(entry.name, pattern)
+    return _matches_any([entry.name], pattern)
+
+
+def _matches_operator(name: str, pattern: str) -> bool:
+    names = [name, name.partition(".")[0]]
+    return _matches_any([*names, *(each.partition("::")[2] for each in names)], pattern)
+
+
+def _matches_any(names: list[str], pattern: str) -> bool:
     return pattern in names or any(fnmatchcase(name, pattern) for name in names)
 
 

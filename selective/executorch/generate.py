@@ -9,8 +9,9 @@ from selective.core.inputs import Inputs
 from selective.emit.files import write_if_changed
 from selective.emit.selection_yaml import SELECTION_NAME, render_yaml
 from selective.executorch import facts
+from selective.executorch.folder import MANIFEST_NAME
 from selective.executorch.headers import BANNER, render_headers
-from selective.executorch.manifest import MANIFEST_NAME, render_manifest
+from selective.executorch.manifest import render_manifest
 from selective.executorch.plan import KernelPlan, plan_kernels, require_kernels
 from selective.executorch.registry import REGISTRY_NAME, render_registry
 

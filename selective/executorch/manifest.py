@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,12 +11,12 @@ from typing import Any
 from selective.core.errors import InputError
 from selective.core.program import ProgramMethod
 from selective.executorch import facts
+from selective.executorch.folder import MANIFEST_NAME
 from selective.executorch.libraries import Kernel, Offer
 from selective.executorch.plan import KernelPlan, selection_of
 from selective.executorch.schemas import parse_schema
 from selective.read.text import read_text, reading
 
-MANIFEST_NAME = "selective_kernels.json"
 FORMAT_VERSION = 1
 WRITE_AGAIN = "Write the folder again with `selective gen`."
 
@@ -41,11 +40,6 @@ def render_manifest(plan: KernelPlan, files: Mapping[str, str]) -> str:
         "sha256": {name: _digest(text) for name, text in sorted(files.items())},
     }
     return json.dumps(data, indent=1) + "\n"
-
-
-def is_generated_folder(argument: str | Path) -> bool:
-    # Unlike Path.is_file, this is false for an argument too long to be a path.
-    return bool(argument) and os.path.isfile(Path(argument, MANIFEST_NAME))  # noqa: PTH113
 
 
 def read_plan(folder: Path) -> tuple[KernelPlan, list[str]]:

@@ -10,8 +10,8 @@ from selective.catalog.shipped import SHIPPED_PATH
 from selective.catalog.store import load_catalog
 from selective.core.errors import InputError
 from selective.core.runtimes import EXECUTORCH, LITE
+from selective.executorch.folder import is_generated_folder
 from selective.executorch.libraries import load_offer
-from selective.executorch.manifest import is_generated_folder
 from selective.executorch.plan import plan_kernels
 from selective.gate.diagnosis import Diagnosis, distinct
 from selective.gate.executorch_builds import held_plan

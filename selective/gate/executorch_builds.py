@@ -8,8 +8,9 @@ from selective.core.errors import InputError
 from selective.core.kernel_keys import DEFAULT_KEY
 from selective.core.program import ProgramMethod
 from selective.emit.selection_yaml import SELECTION_NAME
+from selective.executorch.folder import is_generated_folder
 from selective.executorch.libraries import Offer
-from selective.executorch.manifest import is_generated_folder, read_plan
+from selective.executorch.manifest import read_plan
 from selective.executorch.plan import KernelPlan, plan_for
 from selective.read import read_inputs
 from selective.read.text import decode, reading

@@ -9,7 +9,8 @@ from selective.core.deny import denying_pattern
 from selective.core.errors import first_few
 from selective.core.inputs import Inputs
 from selective.executorch import facts
-from selective.executorch.manifest import WRITE_AGAIN, is_generated_folder
+from selective.executorch.folder import is_generated_folder
+from selective.executorch.manifest import WRITE_AGAIN
 from selective.executorch.plan import KernelPlan, plan_kernels, why_missing
 from selective.gate.against_lock import RELOCK, changed_settings, unused_note
 from selective.gate.executorch_builds import held_plan

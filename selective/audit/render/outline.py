@@ -93,7 +93,10 @@ def _exclusive(entry: Entry) -> str:
 
 def _cut(title: str, columns: Row, rows: Sequence[Row], top: int | None) -> Table:
     rest = len(rows) - len(rows[:top])
-    return Table(title, columns, rows[:top], [(f"{rest} more",)] if rest else [])
+    # A report with no sizes has nothing for its columns of numbers.
+    kept = [i for i, name in enumerate(columns) if name[0] != ">" or any(row[i] for row in rows)]
+    heading, *shown = (tuple(row[i] for i in kept) for row in (columns, *rows[:top]))
+    return Table(title, heading, shown, [(f"{rest} more",)] if rest else [])
 
 
 def _tags(title: str, entries: Sequence[Entry], top: int | None) -> Table:

@@ -1,0 +1,156 @@
+"""The report on an ExecuTorch selection. It has no sizes, as its users compile the kernels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from selective.audit.findings import denied
+from selective.audit.report import (
+    ERROR,
+    OPERATOR,
+    PART,
+    TAG,
+    WARNING,
+    AllOverloads,
+    Entry,
+    Finding,
+    Input,
+    Report,
+    Step,
+    with_variants,
+)
+from selective.core.errors import first_few
+from selective.core.inputs import Inputs
+from selective.core.kernel_keys import dtype_names
+from selective.core.runtimes import EXECUTORCH
+from selective.executorch import facts
+from selective.executorch.manifest import WRITE_AGAIN, read_plan
+from selective.executorch.plan import KernelPlan, overloads_of, plan_kernels, why_missing
+from selective.executorch.switches import SWITCH_OF
+
+Users = Sequence[tuple[str, str]]
+"""Pairs of an input and its method. A list's method has no name."""
+
+
+def audit_kernels(inputs: Inputs) -> Report:
+    plan = plan_kernels(inputs)
+    report = describe_plan(plan)
+    wildcards = [
+        AllOverloads(source.name, name, tuple(family))
+        for source in inputs.sources
+        for name, operator in source.selection.operators.items()
+        if operator.include_all_overloads and "." not in name
+        if (family := overloads_of(name, plan.offer.operators)) not in ([], [name])
+    ]
+    deny = inputs.project.deny if inputs.project else ()
+    findings = (*report.findings, *denied(report.entries, deny, ERROR))
+    return replace(report, all_overloads=tuple(wildcards), findings=findings)
+
+
+def audit_folder(folder: Path) -> Report:
+    """A folder that `selective gen` wrote."""
+    plan, changed = read_plan(folder)
+    message = "it is not as `selective gen` wrote it, so this report may not describe it"
+    findings = (Finding(WARNING, "changed-file", name, message, WRITE_AGAIN) for name in changed)
+    return replace(describe_plan(plan), findings=tuple(findings))
+
+
+def describe_plan(plan: KernelPlan) -> Report:
+    operators: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    delegates: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    dtypes: defaultdict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+    for source, methods in plan.inputs.items():
+        for method in methods:
+            for name, keys in method.kernel_keys.items():
+                operators[name].append((source, method.name))
+                for dtype in dtype_names(keys) if name not in plan.prim_operators else ():
+                    dtypes[name, dtype].append((source, method.name))
+            for name in method.delegates:
+                delegates[name].append((source, method.name))
+    libraries = ", ".join(plan.offer.libraries)
+    return Report(
+        runtime=EXECUTORCH,
+        version=facts.VERSION,
+        mode="safe",
+        inputs=tuple(map(Input, plan.inputs)),
+        entries=(
+            *(_operator(name, operators[name], plan) for name in sorted(operators)),
+            *_dtype_entries(dtypes, plan),
+            *(_delegate(name, delegates[name]) for name in sorted(delegates)),
+        ),
+        findings=tuple(
+            Finding(
+                ERROR,
+                "no-kernel",
+                first_few(_inputs_of(operators[name])),
+                f"no kernel exists for {name} in {libraries}",
+                why_missing(name, plan),
+            )
+            for name in plan.missing
+        ),
+        notes=(
+            f"The registry's capacity is {plan.capacity} (kernels: {len(plan.kernels)}, prim"
+            f" operators: {len(plan.prim_operators)}). Kernel libraries on offer: {libraries}.",
+            *(f"{note}." for note in plan.notes),
+        ),
+        on_offer=plan.offer.operators,
+    )
+
+
+def _operator(name: str, users: Users, plan: KernelPlan) -> Entry:
+    libraries = sorted({kernel.library for kernel in plan.kernels if kernel.operator == name})
+    if name in plan.missing:
+        kernel = "no kernel exists"
+    elif libraries:
+        kernel = f"kernel from {' and '.join(libraries)}"
+    else:
+        kernel = "a prim operator"
+    return Entry(
+        kind=OPERATOR,
+        name=name,
+        is_root=True,
+        needed_by=_inputs_of(users),
+        reason=f"{f'called by {users[0][1]}' if users[0][1] else 'listed'}; {kernel}",
+        chain=_chain(users, name),
+    )
+
+
+def _dtype_entries(
+    dtypes: dict[tuple[str, str], list[tuple[str, str]]], plan: KernelPlan
+) -> Iterator[Entry]:
+    """An entry for each operator's dtypes that have the same users."""
+    groups: defaultdict[tuple[str, Users], list[str]] = defaultdict(list)
+    for name, dtype in sorted(dtypes):
+        groups[name, tuple(dtypes[name, dtype])].append(dtype)
+    switch_of = {kernel.operator: SWITCH_OF.get(kernel.symbol, "") for kernel in plan.kernels}
+    for (name, users), group in groups.items():
+        kept = plan.switches.get(switch_of.get(name, ""))
+        yield Entry(
+            kind=TAG,
+            name=name,
+            variants=tuple(group),
+            needed_by=_inputs_of(users),
+            reason=f"the header keeps {', '.join(kept) if kept else 'all dtypes'}",
+            chain=_chain(users, with_variants(name, tuple(group))),
+        )
+
+
+def _delegate(name: str, users: Users) -> Entry:
+    return Entry(
+        kind=PART,
+        name=name,
+        needed_by=_inputs_of(users),
+        reason="a delegate, which the app must link",
+        chain=_chain(users, name),
+    )
+
+
+def _inputs_of(users: Users) -> tuple[str, ...]:
+    return tuple(sorted({source for source, _ in users}))
+
+
+def _chain(users: Users, name: str) -> tuple[Step, ...]:
+    return tuple(Step(each) for each in (*users[0], name) if each)
