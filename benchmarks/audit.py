@@ -89,12 +89,13 @@ def estimate(models, builds, *, build_missing):
 def removal(folder, operators):
     costs = {entry.name: entry.cost for entry in audit([folder]).of_kind("operator")}
     build = reopen_build(folder, selective.Reporter())
+    lto = build.manifest.get("lto", False)
     print("| left out | exclusive | saved by rebuilding |\n| --- | ---: | ---: |")
     for name in operators:
         kept = {each: why for each, why in build.resolution.operators.items() if each != name}
         smaller = replace(build.resolution, operators=kept, roots=build.resolution.roots - {name})
         with tempfile.TemporaryDirectory() as scratch:
-            link(build.compiler, build.compiler.compile(smaller), Path(scratch), tracing=False)
+            link(build.compiler, build.compiler.compile(smaller), Path(scratch), lto=lto)
             saved = build.manifest["library"]["size"] - Path(scratch, LIBRARY).stat().st_size
         print(f"| `{name}` | {costs[name].exclusive:,} | {saved:,} |")
 

@@ -6,7 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from selective.core.builder import SelectiveBuilder
+from selective.core.errors import InputError
 from selective.core.inputs import Inputs
+from selective.core.runtimes import LITE
 from selective.native.catalogs import find_catalog
 from selective.native.outputs import generated_files, publish, require_writable
 from selective.native.parts import registry_keys, with_parts
@@ -31,6 +33,8 @@ def generate_sources(
     Nothing is compiled or traced: a traced file stands as it is, and the rest get their closure.
     """
     reporter = reporter or Reporter()
+    if inputs.runtime != LITE:
+        raise InputError("these inputs are for ExecuTorch", hint="Use generate_kernels.")
     require_writable(Path(folder))
     own_tree = open_tree(source) if source else None
     catalog = find_catalog(own_tree)

@@ -115,6 +115,3 @@ def compare(
 
 def _family(array: np.ndarray) -> str:
     return {"u": "i", "c": "f"}.get(array.dtype.kind, array.dtype.kind)
-
-
-from selective.native.machines import RUNNER as RUNNER  # noqa

@@ -40,7 +40,6 @@ class Target:
     """What `load_target` takes to give this target again."""
     description: str = ""
     tested: bool = True
-    system: str = "linux"
     triple: str | None = None
     toolchain_file: str | None = None
     xcode_sdk: str | None = None

@@ -153,6 +153,3 @@ def _find_objcopy(driver: Sequence[str]) -> Path:
         if found := shutil.which(attempt([*driver, f"-print-prog-name={name}"]).stdout.strip()):
             return Path(found)
     raise ToolError("objcopy is needed to strip the library", hint=install_hint("llvm"))
-
-
-from selective.native.programs import CMAKE as CMAKE, NINJA as NINJA, install_hint as install_hint, require_program as require_program  # noqa

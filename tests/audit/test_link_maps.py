@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from selective.catalog.elf import ObjectFile
 from selective.catalog.link_graph import LinkGraph
+from selective.catalog.object_file import read_object
 from selective.native.attribution import _with_folded
 from selective.native.elf_image import ElfImage
 from selective.native.link_map import read_link_map
@@ -33,7 +33,7 @@ def compiled(require_tool, write):
 
 @pytest.mark.parametrize("linker", ["lld", "bfd"])
 def test_sections_are_where_nm_finds_them(compiled, linker, require_tool, tmp_path):
-    from selective.native.toolchain import newest_program
+    from selective.native.programs import newest_program
 
     program = newest_program(f"ld.{linker}") or require_tool(f"ld.{linker}")
     flags = [f"-B{program.resolve().parent}", f"-fuse-ld={linker}", "-Wl,--gc-sections,-Map,map"]
@@ -54,7 +54,7 @@ def test_sections_are_where_nm_finds_them(compiled, linker, require_tool, tmp_pa
 
 
 def test_a_folded_section_is_kept_for_its_twin_too(compiled):
-    graph = LinkGraph({"code": ObjectFile(compiled)})
+    graph = LinkGraph({"code": read_object(compiled)})
     one, twin, other = (graph.definitions[name] for name in ("one", "twin", "other"))
     link = SimpleNamespace(graph=graph, jobs=[SimpleNamespace(name="code", output=compiled)])
     assert _with_folded({one: 4, twin: 8, other: 16}, {one, other}, link) == {one: 12, other: 16}

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from selective.gate.lite_needs import study_inputs
-from selective.native.runner import LIBRARY, RUNNER, calls_of
+from selective.native.machines import RUNNER
+from selective.native.runner import LIBRARY, calls_of
 from selective.read import read_inputs
 from selective.resolve.closure import close
 from selective.resolve.demand import union

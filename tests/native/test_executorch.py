@@ -15,7 +15,7 @@ import yaml
 from selective.executorch import facts
 from selective.executorch.generate import generate_kernels
 from selective.executorch.switches import SWITCH_OF
-from selective.native.toolchain import CMAKE, NINJA
+from selective.native.programs import CMAKE, NINJA
 from selective.read import read_inputs
 
 pytestmark = pytest.mark.native
