@@ -19,7 +19,7 @@ from selective.core.errors import VerificationError
 from selective.core.project import MODES
 from selective.emit.files import write_if_changed
 
-from . import options, runtime_options
+from . import functionalize_option, options, runtime_options
 from .output import note
 
 Command = Callable[..., None]
@@ -31,6 +31,7 @@ def selection_options(function: Command) -> Command:
         type=click.Choice(MODES),
         help="safe gives traced operator files their static closure too, as models always get.",
     )
+    function = functionalize_option.functionalize(function)
     function = runtime_options.runtime(runtime_options.kernels(function))
     return mode(options.source(options.op_deps(function)))
 

@@ -19,7 +19,7 @@ from selective.gate.writers import plain, render_annotations, render_text
 from selective.read import read_inputs
 from selective.read.project_file import parse_glob, parse_growth
 
-from . import runtime_options
+from . import functionalize_option, runtime_options
 from .output import note, warn
 
 # Whether a file exists is left to the check, so that the reports tell of it too.
@@ -63,6 +63,7 @@ _PATH = click.Path(path_type=Path)
 )
 @runtime_options.runtime
 @runtime_options.kernels
+@functionalize_option.functionalize
 def command(
     arguments: tuple[str, ...],
     junit: Path | None,
@@ -70,6 +71,7 @@ def command(
     github: bool | None,
     runtime: str | None,
     kernels: tuple[str, ...],
+    functionalize: str | None,
     **chosen: Any,
 ) -> None:
     """Fail if the inputs have left the lock, break a budget, or will not run on a build.
@@ -89,7 +91,9 @@ def command(
 
     try:
         options = _options(**chosen)
-        inputs = read_inputs(arguments, runtime=runtime, kernels=kernels)
+        inputs = read_inputs(
+            arguments, runtime=runtime, kernels=kernels, functionalize=functionalize
+        )
         for text in inputs.file_notes:
             note(plain(text))
         report = run_check(inputs, options)

@@ -11,7 +11,7 @@ from selective.core.inputs import Inputs
 from selective.core.runtimes import EXECUTORCH
 from selective.read import read_inputs
 
-from . import options, runtime_options
+from . import functionalize_option, options, runtime_options
 from .output import note
 
 
@@ -22,6 +22,7 @@ from .output import note
 @options.op_deps
 @runtime_options.runtime
 @runtime_options.kernels
+@functionalize_option.functionalize
 def command(
     arguments: tuple[str, ...],
     folder: Path,
@@ -29,6 +30,7 @@ def command(
     op_deps: Path | None,
     runtime: str | None,
     kernels: tuple[str, ...],
+    functionalize: str | None,
 ) -> None:
     """Write the header, the resolved selected_operators.yaml and the trimmed registries.
 
@@ -37,7 +39,7 @@ def command(
 
     For ExecuTorch it needs neither, and adds a CMake file that wires the rest into your build.
     """
-    inputs = read_inputs(arguments, runtime=runtime, kernels=kernels)
+    inputs = read_inputs(arguments, runtime=runtime, kernels=kernels, functionalize=functionalize)
     if inputs.runtime != EXECUTORCH:
         summary = _for_lite(inputs, folder, source, op_deps)
     elif source or op_deps:

@@ -9,6 +9,7 @@ import click
 
 from . import COMMANDS
 from .boundary import exit_on_error
+from .functionalize_option import with_value
 
 
 class _Commands(click.Group):
@@ -20,6 +21,12 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f".{cmd_name}", __package__).command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command, with_value(command, rest) if command else rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -36,6 +43,6 @@ class _Commands(click.Group):
 def group() -> None:
     """Build PyTorch's lite interpreter with only what your models need.
 
-    An INPUT is a model, an operator file, a folder of them, @list-file, or a project file.
+    An INPUT is a model, a graph, an operator file, a folder, @list-file, or a project file.
     With no INPUT, selective.yaml in the current folder is used.
     """

@@ -8,7 +8,7 @@ import click
 
 from selective.header_files import write_header_files
 
-from . import runtime_options
+from . import functionalize_option, runtime_options
 from .output import note
 
 
@@ -44,6 +44,7 @@ from .output import note
 )
 @runtime_options.runtime
 @runtime_options.kernels
+@functionalize_option.functionalize
 def command(
     arguments: tuple[str, ...],
     folder: Path,
@@ -52,6 +53,7 @@ def command(
     allow_all_overloads: bool,
     runtime: str | None,
     kernels: tuple[str, ...],
+    functionalize: str | None,
 ) -> None:
     """Write DIR/selected_mobile_ops.h. Needs no sources, compiler or network.
 
@@ -66,6 +68,7 @@ def command(
         with_yaml=bool(model_lists),
         runtime=runtime,
         kernels=kernels,
+        functionalize=functionalize,
     )
     for text in notes:
         note(text)

@@ -11,7 +11,7 @@ from selective.gate.lock import united
 from selective.gate.locked import write_lock
 from selective.read import read_inputs
 
-from . import runtime_options
+from . import functionalize_option, runtime_options
 from .output import note
 
 
@@ -39,6 +39,7 @@ from .output import note
 )
 @runtime_options.runtime
 @runtime_options.kernels
+@functionalize_option.functionalize
 def command(
     arguments: tuple[str, ...],
     path: Path | None,
@@ -46,9 +47,10 @@ def command(
     builds: tuple[Path, ...],
     runtime: str | None,
     kernels: tuple[str, ...],
+    functionalize: str | None,
 ) -> None:
     """Record what the inputs need of the runtime, for `selective check`. Commit the file."""
-    inputs = read_inputs(arguments, runtime=runtime, kernels=kernels)
+    inputs = read_inputs(arguments, runtime=runtime, kernels=kernels, functionalize=functionalize)
     for text in inputs.file_notes:
         note(text)
     result = write_lock(inputs, path, mode, builds)

@@ -10,7 +10,7 @@ from selective.emit.files import write_if_changed
 from selective.emit.selection_yaml import render_yaml
 from selective.read import read_inputs
 
-from . import runtime_options
+from . import functionalize_option, runtime_options
 from .output import note
 
 
@@ -18,12 +18,15 @@ from .output import note
 @click.argument("arguments", metavar="[INPUT]...", nargs=-1)
 @click.option("-o", "--output", metavar="FILE", default="-", help="Write here, not to stdout.")
 @runtime_options.runtime
-def command(arguments: tuple[str, ...], output: str, runtime: str | None) -> None:
+@functionalize_option.functionalize
+def command(
+    arguments: tuple[str, ...], output: str, runtime: str | None, functionalize: str | None
+) -> None:
     """Print the merged selection as YAML in PyTorch's schema.
 
     This is what the inputs say: the operators that these call in turn are not added.
     """
-    inputs = read_inputs(arguments, runtime=runtime)
+    inputs = read_inputs(arguments, runtime=runtime, functionalize=functionalize)
     for text in inputs.notes:
         note(text)
     if output == "-":

@@ -24,9 +24,10 @@ def write_header_files(
     with_yaml: bool = False,
     runtime: str | None = None,
     kernels: Sequence[str | Path] = (),
+    functionalize: str | None = None,
 ) -> list[str]:
     """Write the header, and perhaps `selected_operators.yaml`. Returns notes for the user."""
-    selection, notes, executorch_inputs = read_selection(arguments, runtime, kernels)
+    selection, notes, executorch_inputs = read_selection(arguments, runtime, kernels, functionalize)
     if executorch_inputs:
         from selective.executorch.generate import generate_headers
 

@@ -68,7 +68,7 @@ def test_a_closed_pipe_is_not_an_error_message(flat):
     ],
 )
 def test_errors_become_exit_codes(run_cli, monkeypatch, error, code, message):
-    def fail(arguments, runtime):
+    def fail(arguments, **options):
         raise error
 
     monkeypatch.setattr("selective.cli.scan.read_inputs", fail)

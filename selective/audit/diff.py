@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from selective.audit.report import Entry, Finding, Report, Sizes
+from selective.audit.report import OPERATOR, Entry, Finding, Report, Sizes
+from selective.core.errors import first_few
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ def compare(old: Report, new: Report) -> Difference:
         notes.append(
             f"The runtimes differ: {old.runtime} {old.version}, {new.runtime} {new.version}."
         )
+    if any(entry.uses for entry in (*old.entries, *new.entries)):
+        notes += _root_notes(old, new, "old")
+        notes += _root_notes(new, old, "new")
     if old.sizes and new.sizes:
         total = Growth("total", old.sizes.total, new.sizes.total)
         if old.sizes.rows_are_measured == new.sizes.rows_are_measured:
@@ -66,6 +70,14 @@ def compare(old: Report, new: Report) -> Difference:
         is_measured=all(each.sizes and each.sizes.total_is_measured for each in (old, new)),
         notes=tuple(notes),
     )
+
+
+def _root_notes(report: Report, other: Report, side: str) -> list[str]:
+    """Graphs of one model differ most in how far they are decomposed, which the closure hides."""
+    inner = {entry.name for entry in other.of_kind(OPERATOR) if not entry.is_root}
+    names = [each.name for each in report.of_kind(OPERATOR) if each.is_root and each.name in inner]
+    text = f"Both have these, but only the {side} one calls them itself: {first_few(names, 10)}."
+    return [text] if names else []
 
 
 def _only_in(report: Report, other: Report) -> Iterator[Entry]:

@@ -10,10 +10,11 @@ from selective.catalog.facts import BACKENDS, Catalog
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import did_you_mean, first_few
 from selective.core.inputs import Source
+from selective.core.instructions import INSTRUCTIONS
 from selective.core.model import Model
 from selective.read.model_formats import ZIP
 from selective.read.ptl_contents import ARCHIVE_VERSIONS, version_problem
-from selective.resolve.demand import _CUSTOM_HINT, INSTRUCTIONS, _is_pytorchs
+from selective.resolve.demand import _CUSTOM_HINT, _is_pytorchs
 from selective.resolve.names import expand_overloads
 
 # Each suggestion searches every known name, so only the first few get one.

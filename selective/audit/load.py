@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from selective.audit.graph_lines import with_graph_lines
 from selective.audit.report import Report
 from selective.catalog.facts import Catalog
 from selective.catalog.shipped import SHIPPED_PATH
@@ -27,6 +28,7 @@ def audit(
     source_lines: bool = True,
     runtime: str | None = None,
     kernels: Sequence[str | Path] = (),
+    functionalize: str | None = None,
 ) -> Report:
     """The report on some inputs, or on one build folder and perhaps its models.
 
@@ -63,23 +65,26 @@ def audit(
         if kernels or runtime not in (None, LITE):
             hint = "Leave out --runtime and --kernels."
             raise InputError("is a build of the lite interpreter", where=str(builds[0]), hint=hint)
-        models = read_inputs(others, runtime=LITE) if others else None
+        models = read_inputs(others, runtime=LITE, functionalize=functionalize) if others else None
         folder = Path(builds[0])
-        return audit_build(folder, _catalog(source), models=models, source_lines=source_lines)
+        report = audit_build(folder, _catalog(source), models=models, source_lines=source_lines)
+        return with_graph_lines(report, models) if models else report
 
-    inputs = read_inputs(others, runtime=runtime, kernels=kernels)
+    inputs = read_inputs(others, runtime=runtime, kernels=kernels, functionalize=functionalize)
     if inputs.runtime != LITE:
         from selective.audit.executorch_report import audit_kernels
 
         _refuse_lite_options(mode, source, op_deps)
-        return replace(audit_kernels(inputs), reading_notes=inputs.file_notes)
+        return replace(
+            with_graph_lines(audit_kernels(inputs), inputs), reading_notes=inputs.file_notes
+        )
 
     from selective.audit.lite_inputs import audit_inputs
 
     edges = read_op_deps(op_deps) if op_deps else None
     catalog = _catalog(source)
     report = audit_inputs(inputs, catalog, mode=mode, op_deps=edges, source_lines=source_lines)
-    return replace(report, reading_notes=inputs.file_notes)
+    return replace(with_graph_lines(report, inputs), reading_notes=inputs.file_notes)
 
 
 def _refuse_lite_options(mode: str | None, source: Path | None, op_deps: Path | None) -> None:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 OPERATOR, TAG, CLASS, FEATURE, PART = KINDS = ("operator", "tag", "class", "feature", "part")
 ERROR, WARNING = "error", "warning"
+RUNS_AS = "runs as"
+"""The edge from an operator of a graph to the ExecuTorch operator that would run it."""
 CORE, SHARED, UNATTRIBUTED = "core runtime", "shared", "unattributed"
 
 
@@ -19,6 +21,19 @@ class Location:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" + ("" if self.is_exact else " (may be another overload)")
+
+
+@dataclass(frozen=True)
+class Use:
+    """One place in a graph that needs an operator."""
+
+    input: str
+    location: Location | None
+    reason: str = ""
+    """Why functionalization added it. Empty if the program calls it itself."""
+
+    def __str__(self) -> str:
+        return located(self.reason, self.location)
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,8 @@ class Entry:
     location: Location | None = None
     """The source line at which the chain starts."""
     cost: Cost | None = None
+    uses: tuple[Use, ...] = ()
+    """For a root of a graph, all of them."""
 
     @property
     def label(self) -> str:
@@ -177,3 +194,10 @@ class Report:
 
 def with_variants(name: str, variants: tuple[str, ...]) -> str:
     return f"{name} [{', '.join(variants)}]" if variants else name
+
+
+def located(reason: str, location: Location | None) -> str:
+    """The reason with its line, unless it names that already."""
+    if location is None or f"at {location} " in f"{reason.replace(';', ' ')} ":
+        return reason
+    return f"{reason}, at {location}" if reason else f"at {location}"

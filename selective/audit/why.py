@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from fnmatch import fnmatchcase
 
-from selective.audit.report import OPERATOR, Entry, Report
+from selective.audit.report import OPERATOR, RUNS_AS, Entry, Report
 from selective.core.errors import did_you_mean
 
 _WITH_VARIANT = re.compile(r"(.+?)\s*\[([\w*?]{2,})\]")
@@ -45,7 +45,9 @@ def why_not(report: Report, pattern: str) -> str:
 
 def _matches(entry: Entry, pattern: str) -> bool:
     if entry.kind == OPERATOR:
-        return _matches_operator(entry.name, pattern)
+        # A graph's operator has another name than the ExecuTorch kernel that runs it.
+        steps = entry.chain[-2:] if entry.chain[-1].edge == RUNS_AS else ()
+        return any(_matches_operator(n, pattern) for n in (entry.name, *(s.name for s in steps)))
     return _matches_any([entry.name], pattern)
 
 

@@ -17,6 +17,7 @@ from selective.core.inputs import Inputs, Source
 from selective.core.project import MODES, Project
 from selective.gate.lock import LIST, MODEL, TRACE, Lock, Needs, Subject
 from selective.gate.report import Failure
+from selective.graph.uses import uses_of
 from selective.native.config import recipe
 from selective.native.parts import traced_parts, with_parts
 from selective.read.text import decode
@@ -107,7 +108,12 @@ def _subject(source: Source, need: Resolution, mode: str, project: Project) -> S
     if not (model := source.model):
         formats = {name for name, part in recipe().parts.items() if part.model_format}
         guesses = formats - set(project.parts) | (set() if source.is_traced else need.backends)
-        return Subject(source.name, needs, guesses=frozenset(guesses))
+        lines = {
+            name: f"({uses[0]})"
+            for name, operator in source.selection.operators.items()
+            if (uses := uses_of(operator)) and uses[0].location
+        }
+        return Subject(source.name, needs, users=lines, guesses=frozenset(guesses))
     users = {}
     for name, reason in need.operators.items():
         methods = sorted(

@@ -8,11 +8,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from selective.core.builder import Operator, SelectiveBuilder
+from selective.core.instructions import INSTRUCTIONS
 from selective.graph.ir import Graph, Location, Node
-from selective.resolve.demand import INSTRUCTIONS
 
-_USE = re.compile(r"used at (?P<file>.+):(?P<line>\d+)")
-_ADDITION = re.compile(r"added(?: at (?P<file>.+?):(?P<line>\d+))?: (?P<reason>.+)")
+STANDS_FOR = "stands for "
+"""Starts the text that names the graph's own operator, on one that was renamed."""
+
+_USE = re.compile(r"used (?:at (?P<file>.+):(?P<line>\d{1,9})|in a graph)")
+_ADDITION = re.compile(r"added(?: at (?P<file>.+?):(?P<line>\d{1,9}))?: (?P<reason>.+)")
 _CLASS = re.compile(r"torch\.classes\.\w+\.(\w+)", re.ASCII)
 
 
@@ -24,7 +27,7 @@ class Use:
 
     def __str__(self) -> str:
         at = f" at {self.location}" if self.location else ""
-        return f"added{at}: {self.reason}" if self.reason else f"used{at}"
+        return f"added{at}: {self.reason}" if self.reason else f"used{at or ' in a graph'}"
 
 
 def graph_selection(graphs: Iterable[Graph]) -> SelectiveBuilder:
@@ -45,7 +48,7 @@ def graph_selection(graphs: Iterable[Graph]) -> SelectiveBuilder:
 
 
 def operator_with_uses(name: str, uses: Iterable[Use]) -> Operator:
-    return Operator(name, debug_info=tuple(str(use) for use in uses if use.location or use.reason))
+    return Operator(name, debug_info=tuple(map(str, uses)))
 
 
 def _operator_of(node: Node) -> str | None:
@@ -62,4 +65,17 @@ def uses_of(operator: Operator) -> list[Use]:
         if match := _USE.fullmatch(text) or _ADDITION.fullmatch(text):
             location = Location(match["file"], int(match["line"])) if match["file"] else None
             uses.append(Use(location, match.groupdict().get("reason", "")))
-    return sorted(uses, key=lambda use: (bool(use.reason), use.location or Location("", 0)))
+    nowhere = Location("", 0)
+    return sorted(
+        uses, key=lambda use: (bool(use.reason), not use.location, use.location or nowhere)
+    )
+
+
+def stands_for(operator: Operator) -> list[str]:
+    texts = operator.debug_info
+    return [text.removeprefix(STANDS_FOR) for text in texts if text.startswith(STANDS_FOR)]
+
+
+def is_from_graph(selection: SelectiveBuilder) -> bool:
+    """Also true of a file that `capture` wrote, or that `scan` made of a graph."""
+    return any(each.debug_info and uses_of(each) for each in selection.operators.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from selective.core.names import OPERATOR_NAME
 from selective.core.values import BadValueError, describe, text_at
+from selective.read.graph_formats import graph_text_format
 from selective.read.models import is_model_file
 from selective.read.operator_file import OPERATOR_FILE_KEYS
 from selective.read.text import content_lines, decode, missing_file_hint, read_text, reading
@@ -93,7 +94,7 @@ def _is_foreign(files: list[str]) -> bool:
 def _is_meant_as_input(path: Path) -> bool:
     """Errs towards yes: a damaged input must be reported, not silently left out."""
     suffix = path.suffix.lower()
-    if suffix in _MODEL_SUFFIXES or (suffix in _DATA_SUFFIXES and not path.exists()):
+    if suffix in (*_MODEL_SUFFIXES, ".pt2") or (suffix in _DATA_SUFFIXES and not path.exists()):
         return True
     if suffix in (*_PROSE_SUFFIXES, ".ptd") or not path.is_file():
         return False
@@ -101,6 +102,8 @@ def _is_meant_as_input(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         head = decode(file.read(2**16))
+    if graph_text_format(head):
+        return True
     _, first = next(content_lines(head), (1, ""))
     if suffix in _DATA_SUFFIXES:
         is_project = len(set(_PROJECT_KEY.findall(head))) == 2

@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING
 
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError, did_you_mean, first_few
+from selective.core.functionalization import checked_mode
 from selective.core.runtimes import EXECUTORCH, LITE
 from selective.read import models
+from selective.read.arguments import paths_of
 from selective.read.documents import OtherFormatError, is_kernel_yaml, keys_of, parse_text
+from selective.read.graph_formats import graph_text_format
 from selective.read.input_names import unique_names
 from selective.read.operator_file import ALL_DTYPES_ASSUMED, OperatorFile, parse_operator_file
 from selective.read.runtime_choice import choose_runtime, for_executorch
@@ -32,23 +35,28 @@ def read_inputs(
     *,
     runtime: str | None = None,
     kernels: Sequence[str | Path] = (),
+    functionalize: str | None = None,
 ) -> Inputs:
-    """Read and merge models, operator files, folders, `@list-file`s and one project file.
+    """Read and merge models, graphs, operator files, folders, `@list-file`s and one project file.
 
     With no arguments, reads `selective.yaml` in the current folder. The runtime is chosen from the
-    inputs, unless `runtime` or `kernels` say. Raises `InputError`.
+    inputs, unless `runtime` or `kernels` say. `functionalize` is what to remove from the graphs:
+    `mutations_and_views` or `mutations`. Raises `InputError`.
     """
-    return _as_inputs(_Reader(arguments, runtime, kernels))
+    return _as_inputs(_Reader(arguments, runtime, kernels, functionalize))
 
 
 def read_selection(
-    arguments: Sequence[str | Path], runtime: str | None = None, kernels: Sequence[str | Path] = ()
+    arguments: Sequence[str | Path],
+    runtime: str | None = None,
+    kernels: Sequence[str | Path] = (),
+    functionalize: str | None = None,
 ) -> tuple[SelectiveBuilder, list[str], Inputs | None]:
     """For a header: the merged selection, the notes, and the inputs only if ExecuTorch's.
 
     Kernel keys alone do not choose ExecuTorch here, since PyTorch's header scripts take such files.
     """
-    reader = _Reader(arguments, runtime, kernels, trust_kernel_keys=False)
+    reader = _Reader(arguments, runtime, kernels, functionalize, trust_kernel_keys=False)
     return reader.merged, reader.notes, _as_inputs(reader) if reader.runtime != LITE else None
 
 
@@ -78,11 +86,13 @@ class _Reader:
         arguments: Sequence[str | Path],
         runtime: str | None,
         kernels: Sequence[str | Path],
+        functionalize: str | None,
         *,
         trust_kernel_keys: bool = True,
     ) -> None:
         if isinstance(arguments, str) or isinstance(kernels, str):
             raise TypeError("expected a list of paths, not one string")
+        self._functionalize = checked_mode(functionalize)
         self._needs: dict[str, Path] = {}
         self._files: dict[Path, OperatorFile] = {}
         self._given_as: dict[Path, Path] = {}
@@ -94,15 +104,16 @@ class _Reader:
         self.project: Project | None = None
         self.notes: list[str] = []
 
-        for argument in arguments or [_default_project()]:
-            for path in _paths_of(argument):
-                self._add(path)
+        for path in paths_of(arguments):
+            self._add(path)
         if not self.selections:
             # Only a project can get here: it lists nothing, or nothing but itself.
             where = str(self.project and self.project.path)
             hint = "List your .ptl or .pte files under `models`."
             raise InputError("names no models and no operators", where=where, hint=hint)
 
+        if functionalize and not self._from_graphs():
+            self.notes.append("--functionalize changes only graphs, and no input is one")
         self.kernels = tuple(kernels or (self.project.kernels if self.project else ()))
         hints = self.selections.values() if trust_kernel_keys else ()
         self.runtime = choose_runtime(self._needs, runtime, self.project, self.kernels, hints)
@@ -122,9 +133,20 @@ class _Reader:
                 f"{first_few(sorted(forcing))}, although other inputs list theirs"
             )
 
+    def _from_graphs(self) -> list[Path]:
+        from selective.graph.uses import is_from_graph
+
+        return [real for real, selection in self.selections.items() if is_from_graph(selection)]
+
     def _read_files_for_executorch(self, *, was_asked: bool) -> None:
+        from_graphs = self._from_graphs()
         for real in sorted(self.selections.keys() - self.programs.keys()):
             written = self._files[real].written if real in self._files else [self.selections[real]]
+            if real in from_graphs:
+                from selective.read.graph_kernels import FORECAST, with_kernel_names
+
+                written = [with_kernel_names(each, self.kernels) for each in written]
+                self.notes.append(f"{self._given_as[real]}: {FORECAST}")
             stands_alone = len(self.selections) == 1 and not (was_asked or self._needs)
             self.selections[real] = for_executorch(
                 written, where=str(self._given_as[real]), add_keys=not stands_alone
@@ -169,7 +191,18 @@ class _Reader:
         if names := [str(path.relative_to(folder)) for path in others + skipped]:
             self.notes.append(f"{folder}: skipped {first_few(names)}")
 
+    def _add_graph(self, path: Path, real: Path, text: str | None) -> None:
+        from selective.read.graphs import graph_input
+
+        self.selections[real], notes = graph_input(path, text, self._functionalize)
+        self.notes += (f"{path}: {note}" for note in notes)
+
     def _add_model(self, path: Path, real: Path) -> None:
+        from selective.read.pt2 import is_exported_program
+
+        if is_exported_program(path):
+            self._add_graph(path, real, None)
+            return
         model = self.models[real] = models.read_model(path)
         self._needs.setdefault(LITE, path)
         self.selections[real] = models.model_selection(model)
@@ -187,6 +220,9 @@ class _Reader:
 
     def _add_text(self, path: Path, real: Path) -> None:
         text = read_text(path)
+        if graph_text_format(text):
+            self._add_graph(path, real, text)
+            return
         rest, operators = take_operators(text)
         documents = parse_text(rest)
         if any(map(keys_of, documents)):
@@ -237,22 +273,3 @@ class _Reader:
         files = {path.resolve() for path, _ in listed}
         kept = [sample for sample in self.samples[real] if sample[0].resolve() not in files]
         self.samples[real] = list(dict.fromkeys(kept + listed))
-
-
-def _default_project() -> Path:
-    from selective.core.project import PROJECT_FILE
-
-    if not Path(PROJECT_FILE).exists():
-        hint = "Name a model or an operator file, or run `selective init`."
-        raise InputError(f"no input was given, and this folder has no {PROJECT_FILE}", hint=hint)
-    return Path(PROJECT_FILE)
-
-
-def _paths_of(argument: str | Path) -> list[Path]:
-    if argument in ("", "@"):
-        raise InputError("an input is an empty path", hint="Check for an unset variable.")
-    if isinstance(argument, str) and argument.startswith("@"):
-        from selective.read.discovery import files_in_list
-
-        return files_in_list(Path(argument[1:]))
-    return [Path(argument)]

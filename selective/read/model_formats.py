@@ -11,6 +11,7 @@ HEAD_SIZE = 512
 ZIP = "zip"
 FLATBUFFER = "flatbuffer"
 PROGRAM = "an ExecuTorch program (.pte)"
+EXPORTED_PROGRAM = "a torch.export archive (.pt2)"
 
 _SAVE = '._save_for_lite_interpreter("model.ptl")'
 EXPORT_AGAIN = f"Export the PyTorch model with torch.jit.script(model.eval()){_SAVE}."
@@ -62,7 +63,7 @@ def identify_archive(entries: Collection[str]) -> str:
     if ".data/extern_modules" in entries:
         return "a torch.package archive"
     if "archive_format" in entries or "serialized_exported_program.json" in entries:
-        return "a torch.export archive (.pt2)"
+        return EXPORTED_PROGRAM
     if "constants.pkl" in entries:
         return _TORCHSCRIPT
     return _CHECKPOINT if "data.pkl" in entries else "a zip archive with no bytecode.pkl"

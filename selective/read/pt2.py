@@ -5,47 +5,64 @@ from __future__ import annotations
 import io
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from selective.core.errors import InputError
-from selective.graph.ir import Graph
-from selective.graph.schemas import Schemas, shipped_schemas
-from selective.read.pt2_graph import decode_graph
+from selective.read.model_formats import EXPORTED_PROGRAM, identify_archive
 from selective.read.ptl_zip import _Archive, _BoundedFile
 
+if TYPE_CHECKING:
+    from selective.graph.ir import Graph
+    from selective.graph.schemas import Schemas
+
+# PyTorch 2.6 writes one graph at the top, and later versions any number under `models/`.
+_GRAPH_ENTRY = re.compile(r"serialized_exported_program\.json|models/.+\.json")
 SCHEMA_VERSIONS = range(7, 9)
 # PyTorch 2.6 saves every storage offset as 0.
 _KNOWN_TO_SAVE_OFFSETS = (2, 13)
 _EXPORT_AGAIN = "Save it again with torch.export.save(program, path), using PyTorch 2.6 or later."
 
 
-def graph_entries(entries: list[str]) -> list[str]:
-    """PyTorch 2.6 writes one graph at the top, and later versions any number under `models/`."""
-    return sorted(
-        name
-        for name in entries
-        if name == "serialized_exported_program.json"
-        or (name.startswith("models/") and name.endswith(".json"))
-    )
+def is_exported_program(path: Path) -> bool:
+    """False for a damaged archive too, which the reader of `.ptl` files then reports."""
+    try:
+        with _opened(path) as archive:
+            entries = archive.entries
+    except (InputError, OSError):
+        return False
+    return "bytecode.pkl" not in entries and identify_archive(entries) == EXPORTED_PROGRAM
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Archive]:
+    with _BoundedFile(io.FileIO(path)) as file:
+        yield _Archive(file, str(path))
 
 
 def read_pt2(path: Path, schemas: Schemas | None = None) -> list[Graph]:
     """One graph for each program in the archive. Raises `InputError`."""
     graphs = []
-    with _BoundedFile(io.FileIO(path)) as file:
-        archive = _Archive(file, str(path))
-        for name in graph_entries(list(archive.entries)):
+    with _opened(path) as archive:
+        for name in sorted(filter(_GRAPH_ENTRY.fullmatch, archive.entries)):
             with archive.open(name) as stream:
                 data = b"".join(iter(partial(stream.read, 1 << 20), b""))
-            graphs.append(_decode(data, f"{path}, entry {name}", schemas or shipped_schemas()))
+            graphs.append(_decode(data, f"{path}, entry {name}", schemas))
     if not graphs:
-        message = "is an archive with no exported program, such as one that AOTInductor compiled"
+        message = "is a torch.export archive with no graph, such as one that AOTInductor compiled"
         raise InputError(message, where=str(path), hint=_EXPORT_AGAIN)
     return graphs
 
 
-def _decode(data: bytes, where: str, schemas: Schemas) -> Graph:
+def _decode(data: bytes, where: str, schemas: Schemas | None) -> Graph:
+    # Every archive among the inputs is looked at here, and most are no exported programs.
+    from selective.graph.schemas import shipped_schemas
+    from selective.read.pt2_graph import decode_graph
+
+    schemas = schemas or shipped_schemas()
     try:
         program = json.loads(data)
         version = program["schema_version"]

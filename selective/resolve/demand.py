@@ -12,21 +12,13 @@ from selective.catalog.facts import BACKENDS, Catalog
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError, VerificationError, did_you_mean, first_few
 from selective.core.inputs import Inputs, Source
+from selective.core.instructions import INSTRUCTIONS
 from selective.core.model import Model
 from selective.read.op_deps import ALWAYS
 from selective.resolve.closure import ExtraEdges, with_required_classes
 from selective.resolve.names import expand_overloads
 from selective.resolve.resolution import Reason, Resolution
 
-# Old lists name graph nodes too. The interpreter runs these as instructions of its own.
-INSTRUCTIONS = frozenset(
-    f"prim::{name}"
-    for name in (
-        *("CallFunction", "CallMethod", "Constant", "CreateObject", "DictConstruct", "Drop"),
-        *("GetAttr", "If", "ListConstruct", "ListUnpack", "Loop", "SetAttr", "TupleConstruct"),
-        *("TupleSlice", "isinstance"),
-    )
-) | {"aten::warn"}
 _MAX_NAMED = 20
 _CUSTOM_HINT = "Name the C++ files that register them under custom_sources in selective.yaml."
 
@@ -70,6 +62,7 @@ def find_demand(
         unknown = selection.operators.keys() - catalog.operators.keys()
         custom = {name for name in unknown if has_custom_code and not _is_pytorchs(name)}
         skipped = {name for name in unknown - custom if not selection.is_root_operator(name)}
+        # Old lists name graph nodes too.
         skipped |= unknown & INSTRUCTIONS
         _refuse_unknown(source.name, unknown - custom - skipped, catalog)
         if skipped:

@@ -202,7 +202,7 @@ def test_scripted_control_flow(body, flag):
         ("y = x * 1; l = [x * 2]; l.append(y); y.add_(1); return torch.cat(l)", "`append`"),
         ("x[0].resize_([9]); return x", "may make a view larger than its base"),
         (
-            "y = x * 1; z = x * 2\n  for i in range(3):\n    x = x + z.neg_()\n    z = y\n  return x",
+            "y = x * 1; z = -x\n  for i in range(3):\n    x = x + z.neg_()\n    z = y; return x",
             "came through `Loop`",
         ),
         ("y = x * 1\n  if flag:\n    y.t_()\n  return y", "from outside its block"),

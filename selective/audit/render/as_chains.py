@@ -14,8 +14,10 @@ def chains_text(entries: Sequence[Entry], report: Report) -> str:
 
 def _lines(entry: Entry, report: Report) -> Iterator[str]:
     yield entry.chain_text
-    if entry.location:
-        yield f"  at {entry.location}"
+    first = [f"at {entry.location}"] if entry.location else []
+    if entry.uses and entry.uses[0].location == entry.location:
+        first = []
+    yield from (f"  {text}" for text in dict.fromkeys([*first, *map(str, entry.uses)]))
     if others := [name for name in entry.needed_by if name != entry.chain[0].name]:
         also = "also " if len(others) < len(entry.needed_by) else ""
         yield f"  {also}needed by {', '.join(others)}"

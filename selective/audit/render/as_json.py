@@ -56,6 +56,9 @@ def _entry(entry: Entry) -> dict[str, Any]:
         "chain": list(map(vars, entry.chain)),
         "location": entry.location and vars(entry.location),
         "cost": entry.cost and vars(entry.cost),
+        "uses": [
+            vars(use) | {"location": use.location and vars(use.location)} for use in entry.uses
+        ],
     }
 
 

@@ -18,6 +18,7 @@ from selective.audit.report import (
     Report,
     SizeRow,
     Sizes,
+    located,
 )
 from selective.core.errors import first_few
 
@@ -83,8 +84,7 @@ def outline_report(report: Report, top: int | None) -> Outline:
 
 
 def _why(entry: Entry) -> Row:
-    reason = f"{entry.reason}, at {entry.location}" if entry.location else entry.reason
-    return first_few(entry.needed_by, 3), reason
+    return first_few(entry.needed_by, 3), located(entry.reason, entry.location)
 
 
 def _exclusive(entry: Entry) -> str:

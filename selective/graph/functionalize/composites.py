@@ -169,8 +169,10 @@ def _tensor_split(use: _Use) -> Plan | None:
 def _movedim(use: _Use) -> Plan | None:
     given = use.get("source", "destination")
     old, new = (all_numbers(each if isinstance(each, tuple) else (each,)) for each in given)
-    if not (rank := use.rank) or old is None or new is None:
+    if (rank := use.rank) is None or old is None or new is None:
         return None
+    if rank == 0:
+        return _view("alias")
     moved = {to % rank: dim % rank for dim, to in zip(old, new, strict=True)}
     rest = (dim for dim in range(rank) if dim not in moved.values())
     return _view("permute", tuple(moved[to] if to in moved else next(rest) for to in range(rank)))

@@ -66,9 +66,15 @@ def functionalize(
     for each in graph.inputs:
         new.inputs.append(state.define(each))
         rewriter.outside.borrow(each, new.inputs[-1], f"the input {each.name}".rstrip())
-    rewriter.rewrite(graph.nodes)
-    new.outputs = list(state.current(graph.outputs))
-    rewriter.outside.give_all_back()
+    try:
+        rewriter.rewrite(graph.nodes)
+        new.outputs = list(state.current(graph.outputs))
+        rewriter.outside.give_all_back()
+    except (LookupError, ZeroDivisionError) as error:
+        # Readers check that a graph is well formed, but not that it would run.
+        near = f" at or before {rewriter.node.describe()}" if rewriter.node else ""
+        cause = f"an argument{near} does not fit its operator or its tensor"
+        raise UnsupportedError(cause, "Check that the graph runs in PyTorch.") from error
     drop_dead_nodes(new, state.schemas)
     # Sequences name their symbolic sizes, and the pass made some of those itself.
     for number, value in enumerate(state.symbols):
@@ -79,12 +85,14 @@ def functionalize(
 class _Rewriter:
     def __init__(self, state: State) -> None:
         self._state = state
+        self.node: Node | None = None
         self.outside = Outside(state)
         self._blocks = Blocks(state, self.outside, self.rewrite)
 
     def rewrite(self, nodes: list[Node]) -> None:
         state = self._state
         for node in nodes:
+            self.node = node
             schema = state.schemas.get(node.operator)
             first = state.tensor(node.arguments[0]) if node.arguments else None
             if node.blocks:

@@ -36,11 +36,12 @@ function hideDetail() {
   byId("detail").hidden = true;
 }
 
-function showEntry({ chain, location, cost, needed_by, ...entry }) {
+function showEntry({ chain, location, cost, needed_by, uses, ...entry }) {
   const steps = chain.map(({ edge, name }) =>
     make("li", {}, make("span", { className: "quiet" }, edge && `${edge} `), name));
   const facts = [
     location && `At ${location.file}:${location.line}${location.is_exact ? "" : " (may be another overload)"}`,
+    ...uses.filter((use, index) => index || use.reason).map((use) => use.reason || `At ${use.location.file}:${use.location.line}`),
     needed_by.length && `Needed by ${needed_by.join(", ")}`,
     cost && `Bytes${mark}: ${number(cost.exclusive)} exclusive, ${number(cost.with_callees)} with callees, ${number(cost.shared)} shared`,
   ];
