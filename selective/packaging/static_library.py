@@ -21,8 +21,8 @@ STATIC_LIBRARY = "libselective_runtime_static.a"
 # What an inline function calls depends on the app's compiler and on how much it optimises, so
 # every function of these files must link.
 _CALLED_BY_INLINE_CODE = ("c10/*", "aten/src/ATen/core/*", "generated/aten/src/ATen/core/*")
-# Either would make the archive many times larger.
-_UNWANTED_SECTION = re.compile(rb"\.llvm\.lto\0|\.debug_info\0")
+# The first is bitcode, and large. The second numbers the symbols, so lld rejects it after objcopy.
+_UNWANTED_SECTIONS = (".llvm.lto", ".llvm_addrsig")
 
 
 def static_library(origin: Reopened) -> bytes:
@@ -47,17 +47,13 @@ def write_archive(members: Sequence[Job], toolchain: Toolchain, folder: Path) ->
     # Numbered, because names repeat. The order is the shared library's, and so that of start-up.
     names = [f"{place:04}_{Path(job.name).stem}.o" for place, job in enumerate(members)]
     for name, job in zip(names, members, strict=True):
-        content = job.output.read_bytes()
-        (folder / name).write_bytes(content)
-        if _UNWANTED_SECTION.search(content):
-            options = ("--strip-debug", "--remove-section=.llvm.lto")
-            run(
-                [_tool(toolchain, "objcopy"), *options, name],
-                doing=f"stripping {job.name}",
-                cwd=folder,
-            )
-    # D leaves out dates and owners.
-    run([_tool(toolchain, "ar"), "qcsD", STATIC_LIBRARY, *names], doing="archiving", cwd=folder)
+        shutil.copyfile(job.output, folder / name)
+    ar, objcopy = _tool(toolchain, "ar"), _tool(toolchain, "objcopy")
+    removals = (f"--remove-section={name}" for name in _UNWANTED_SECTIONS)
+    # D leaves out dates and owners. The index comes last: with a plug-in, ar would read bitcode.
+    run([ar, "qcSD", STATIC_LIBRARY, *names], doing="archiving", cwd=folder)
+    run([objcopy, "-D", "--strip-debug", *removals, STATIC_LIBRARY], doing="stripping", cwd=folder)
+    run([ar, "sD", STATIC_LIBRARY], doing="indexing the archive", cwd=folder)
 
 
 def _tool(toolchain: Toolchain, name: str) -> Path:

@@ -116,6 +116,7 @@ def test_pkg_config_links_both_libraries_and_its_flags_are_needed(
     compile_ = (
         toolchain.cxx,
         *toolchain.link_flags,
+        "-Wl,--fatal-warnings",
         "-x",
         "c",
         fixtures / "consumers/classify.c",
