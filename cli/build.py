@@ -16,7 +16,7 @@ from selective.native.verify import Check
 from selective.read import read_inputs
 from selective.read.op_deps import read_op_deps
 
-from . import options
+from . import functionalize_option, options
 from .progress import TerminalReporter
 
 
@@ -61,6 +61,7 @@ def _split_command(_context: click.Context, _option: click.Parameter, text: str)
     help="Hand each compile to ccache, sccache or distcc. By default $CMAKE_CXX_COMPILER_LAUNCHER.",
 )
 @options.op_deps
+@functionalize_option.functionalize
 @click.option("--locked", is_flag=True, help="Refuse inputs that have left the lock.")
 @click.option(
     "--lock",
@@ -83,6 +84,7 @@ def command(
     folder: Path,
     targets: tuple[str, ...],
     op_deps: Path | None,
+    functionalize: str | None,
     locked: bool,
     lock: Path | None,
     **chosen: Any,
@@ -93,7 +95,7 @@ def command(
     left as it was. If interrupted, run the command again to resume. With several targets, each
     is built into DIR/NAME.
     """
-    inputs = read_inputs(arguments)
+    inputs = read_inputs(arguments, functionalize=functionalize)
     if locked or lock:
         from selective.gate.locked import require_locked
 

@@ -35,7 +35,10 @@ _AUTOGRAD_SOURCE = "torch/csrc/autograd/generated/Functions.cpp"
 # CMake compiles each kernel through a one-line file of this name, which includes the real one.
 _KERNEL_SUFFIX = ".DEFAULT.cpp"
 # Warnings are not ours to mend, and the assertion would split files over more flag sets.
-_DROPPED_FLAG = re.compile(r"-W(?![alp],)|-f.*color|-DTORCH_ASSERT_ONLY_METHOD_OPERATORS")
+# CMake asks for SLEEF on Arm Linux, though no mobile configuration builds it. Phones do without.
+_DROPPED_FLAG = re.compile(
+    r"-W(?![alp],)|-f.*color|-DTORCH_ASSERT_ONLY_METHOD_OPERATORS|-DAT_BUILD_ARM_VEC256_WITH_SLEEF"
+)
 
 
 class Unit(NamedTuple):
