@@ -21,7 +21,7 @@ import numpy as np
 import selective
 from selective.audit.estimate import CALIBRATION, Calibration, estimate_shares
 from selective.audit.lite_selection import static_closure
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.catalog.shipped import SHIPPED_PATH
 from selective.catalog.store import load_catalog
 from selective.native.link import link
@@ -87,7 +87,7 @@ def estimate(models, builds, *, build_missing):
 
 
 def removal(folder, operators):
-    costs = {entry.name: entry.cost for entry in audit([folder]).of_kind("operator")}
+    costs = {entry.name: entry.cost for entry in run_audit([folder]).of_kind("operator")}
     build = reopen_build(folder, selective.Reporter())
     lto = build.manifest.get("lto", False)
     print("| left out | exclusive | saved by rebuilding |\n| --- | ---: | ---: |")

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.audit.render import REPORT_FORMATS, TOP_ROWS, render_report
 from selective.audit.report import Report
 from selective.core.errors import VerificationError
@@ -52,7 +52,7 @@ def output_options(formats: tuple[str, ...]) -> Callable[[Command], Command]:
 
 
 def load(arguments: tuple[str, ...], **chosen: Any) -> Report:
-    report = audit(arguments, **chosen)
+    report = run_audit(arguments, **chosen)
     for text in report.reading_notes:
         note(text)
     return report

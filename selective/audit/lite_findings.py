@@ -14,7 +14,7 @@ from selective.core.instructions import INSTRUCTIONS
 from selective.core.model import Model
 from selective.read.model_formats import ZIP
 from selective.read.ptl_contents import ARCHIVE_VERSIONS, version_problem
-from selective.resolve.demand import _CUSTOM_HINT, _is_pytorchs
+from selective.resolve.demand import CUSTOM_HINT, is_pytorchs
 from selective.resolve.names import expand_overloads
 
 # Each suggestion searches every known name, so only the first few get one.
@@ -58,7 +58,7 @@ class Inspector:
         return replace(source, selection=selection, model=model)
 
     def _is_custom(self, name: str) -> bool:
-        return self._has_custom_code and not _is_pytorchs(name)
+        return self._has_custom_code and not is_pytorchs(name)
 
     def _suggestion(self, name: str, choices: Collection[str]) -> str:
         self._suggestions_left -= 1
@@ -84,20 +84,20 @@ class Inspector:
                     yield Finding(WARNING, "wrong-device", where, message, fix)
             elif name in INSTRUCTIONS or self._is_custom(name):
                 continue
-            elif _is_pytorchs(name):
+            elif is_pytorchs(name):
                 message = f"the lite interpreter {catalog.version} has no operator {name}"
                 fix = self._suggestion(name, catalog.operators)
                 fix += f"Correct the name, or export the model with PyTorch {catalog.version}."
                 yield Finding(severity, "unknown-operator", where, message, fix)
             else:
                 message = f"{name} is an operator of another library"
-                yield Finding(severity, "foreign-operator", where, message, _CUSTOM_HINT)
+                yield Finding(severity, "foreign-operator", where, message, CUSTOM_HINT)
 
     def _classes(self, source: Source, selection: SelectiveBuilder) -> Iterator[Finding]:
         catalog, where = self._catalog, source.name
         foreign = selection.custom_classes - catalog.class_files.keys()
         for name in () if self._has_custom_code else sorted(foreign):
-            fix = self._suggestion(name, catalog.class_files) + _CUSTOM_HINT
+            fix = self._suggestion(name, catalog.class_files) + CUSTOM_HINT
             message = f"the custom class {name} is not one of PyTorch's"
             yield Finding(ERROR if source.model else WARNING, "foreign-class", where, message, fix)
         if selection.keeps_all_dtypes:

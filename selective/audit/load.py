@@ -19,7 +19,7 @@ from selective.read import read_inputs
 from selective.read.op_deps import read_op_deps
 
 
-def audit(
+def run_audit(
     arguments: Sequence[str | Path],
     *,
     mode: str | None = None,

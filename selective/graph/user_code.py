@@ -28,7 +28,7 @@ def capture_factory(name: str) -> Capture:
         hint = "Write MODULE:FACTORY, such as model:example or models/net.py:example."
         raise InputError(f"{name!r} does not name a function", hint=hint)
     if importlib.util.find_spec("torch") is None:
-        hint = "Install it with: pip install 'selective[torch]'"
+        hint = "Install it with: pip install torch"
         raise ToolError("capturing a model needs torch", hint=hint)
     import torch
 

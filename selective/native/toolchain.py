@@ -87,7 +87,7 @@ def find_toolchain(compiler: str | None = None, target: Target | None = None) ->
         link_flags=link_flags,
         libraries=libraries,
         has_lto=has_lto,
-        objcopy=_find_objcopy(trial.driver) if _splits_symbols(platform) else None,
+        objcopy=binary_tool(trial.driver, "objcopy") if _splits_symbols(platform) else None,
         emulator=emulator,
         cmake=found.cmake,
     )
@@ -148,8 +148,11 @@ def _choose_link_flags(
     return tuple(flags), not trial.compile(*LTO_COMPILE_FLAGS) and accepts(*LTO_LINK_FLAGS)
 
 
-def _find_objcopy(driver: Sequence[str]) -> Path:
-    for name in ("llvm-objcopy", "objcopy"):
-        if found := shutil.which(attempt([*driver, f"-print-prog-name={name}"]).stdout.strip()):
+def binary_tool(driver: Sequence[str | Path], name: str) -> Path:
+    """The compiler knows which of LLVM's or binutils' programs handles its target."""
+    for candidate in (f"llvm-{name}", name):
+        if found := shutil.which(
+            attempt([*driver, f"-print-prog-name={candidate}"]).stdout.strip()
+        ):
             return Path(found)
-    raise ToolError("objcopy is needed to strip the library", hint=install_hint("llvm"))
+    raise ToolError(f"{name} is needed, and the compiler knows of none", hint=install_hint("llvm"))

@@ -11,9 +11,8 @@ from selective.native.cache import scratch_folder
 from selective.native.config import matches
 from selective.native.jobs import Job
 from selective.native.origin import Reopened
-from selective.native.process import attempt, run
-from selective.native.programs import require_program
-from selective.native.toolchain import Toolchain
+from selective.native.process import run
+from selective.native.toolchain import Toolchain, binary_tool
 from selective.packaging.resources import DATA
 
 STATIC_LIBRARY = "libselective_runtime_static.a"
@@ -48,21 +47,13 @@ def write_archive(members: Sequence[Job], toolchain: Toolchain, folder: Path) ->
     names = [f"{place:04}_{Path(job.name).stem}.o" for place, job in enumerate(members)]
     for name, job in zip(names, members, strict=True):
         shutil.copyfile(job.output, folder / name)
-    ar, objcopy = _tool(toolchain, "ar"), _tool(toolchain, "objcopy")
+    driver = [toolchain.cxx, *toolchain.flags]
+    ar, objcopy = binary_tool(driver, "ar"), binary_tool(driver, "objcopy")
     removals = (f"--remove-section={name}" for name in _UNWANTED_SECTIONS)
     # D leaves out dates and owners. The index comes last: with a plug-in, ar would read bitcode.
     run([ar, "qcSD", STATIC_LIBRARY, *names], doing="archiving", cwd=folder)
     run([objcopy, "-D", "--strip-debug", *removals, STATIC_LIBRARY], doing="stripping", cwd=folder)
     run([ar, "sD", STATIC_LIBRARY], doing="indexing the archive", cwd=folder)
-
-
-def _tool(toolchain: Toolchain, name: str) -> Path:
-    """The compiler knows which of binutils' or LLVM's programs handles its target."""
-    for candidate in [f"llvm-{name}"] * toolchain.is_clang + [name]:
-        said = attempt([toolchain.cxx, *toolchain.flags, f"-print-prog-name={candidate}"])
-        if found := shutil.which(said.stdout.strip()):
-            return Path(found)
-    return require_program(name, purpose="to make the static library")
 
 
 def _check_that_it_links(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from selective.core.errors import InputError
 from selective.read.model_formats import EXPORTED_PROGRAM, identify_archive
-from selective.read.ptl_zip import _Archive, _BoundedFile
+from selective.read.ptl_zip import Archive, BoundedFile
 
 if TYPE_CHECKING:
     from selective.graph.ir import Graph
@@ -38,9 +38,9 @@ def is_exported_program(path: Path) -> bool:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Archive]:
-    with _BoundedFile(io.FileIO(path)) as file:
-        yield _Archive(file, str(path))
+def _opened(path: Path) -> Iterator[Archive]:
+    with BoundedFile(io.FileIO(path)) as file:
+        yield Archive(file, str(path))
 
 
 def read_pt2(path: Path, schemas: Schemas | None = None) -> list[Graph]:

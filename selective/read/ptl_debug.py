@@ -18,7 +18,7 @@ from selective.core.model import Model
 from selective.read.model_formats import ZIP
 from selective.read.ptl_contents import MAX_NESTING, Budget
 from selective.read.ptl_pickle import read_pickle
-from selective.read.ptl_zip import _Archive, _BoundedFile
+from selective.read.ptl_zip import Archive, BoundedFile
 
 _MAX_CODE_BYTES = 8 << 20
 _MANGLING = re.compile(r"___torch_mangle_\d+\.")
@@ -62,8 +62,8 @@ def read_source_lines(model: Model) -> dict[tuple[str, str], SourceLine]:
     if model.format != ZIP:
         return {}
     try:
-        with _BoundedFile(io.FileIO(model.path)) as file:
-            code = _Code(_Archive(file, str(model.path)))
+        with BoundedFile(io.FileIO(model.path)) as file:
+            code = _Code(Archive(file, str(model.path)))
             return {
                 (method.qualified_name, operator): line
                 for method in model.methods
@@ -84,7 +84,7 @@ class _CodeFile:
 
 
 class _Code:
-    def __init__(self, archive: _Archive) -> None:
+    def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._budget = Budget()
         self._files: dict[str, _CodeFile] = {}

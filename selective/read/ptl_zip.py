@@ -44,8 +44,8 @@ _ZIP_ERRORS = (
 
 
 def read_zip(path: Path) -> Contents:
-    with _BoundedFile(io.FileIO(path)) as file:
-        archive = _Archive(file, str(path))
+    with BoundedFile(io.FileIO(path)) as file:
+        archive = Archive(file, str(path))
         if "bytecode.pkl" not in archive.entries:
             raise refusal(identify_archive(archive.entries), str(path))
         budget = Budget()
@@ -64,7 +64,7 @@ def read_zip(path: Path) -> Contents:
         return Contents(ZIP, version, int(digits[0]), functions, module, type_names)
 
 
-class _BoundedFile(io.BufferedReader):
+class BoundedFile(io.BufferedReader):
     """zipfile loads the whole directory in one read, and has no limit of its own."""
 
     def read(self, size: int | None = -1, /) -> bytes:
@@ -75,7 +75,7 @@ class _BoundedFile(io.BufferedReader):
         return super().read(size)
 
 
-class _Archive:
+class Archive:
     def __init__(self, file: IO[bytes], where: str) -> None:
         self._where = where
         with reading(where):

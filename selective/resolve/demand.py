@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from selective.catalog.facts import BACKENDS, Catalog
 from selective.core.builder import SelectiveBuilder
+from selective.core.deny import denying_pattern
 from selective.core.errors import InputError, VerificationError, did_you_mean, first_few
 from selective.core.inputs import Inputs, Source
 from selective.core.instructions import INSTRUCTIONS
@@ -20,7 +20,7 @@ from selective.resolve.names import expand_overloads
 from selective.resolve.resolution import Reason, Resolution
 
 _MAX_NAMED = 20
-_CUSTOM_HINT = "Name the C++ files that register them under custom_sources in selective.yaml."
+CUSTOM_HINT = "Name the C++ files that register them under custom_sources in selective.yaml."
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def find_demand(
         selection, expansions = expand_overloads(source.selection, catalog.operators.keys())
         notes += [f"{source.name}: {note}" for note in expansions]
         unknown = selection.operators.keys() - catalog.operators.keys()
-        custom = {name for name in unknown if has_custom_code and not _is_pytorchs(name)}
+        custom = {name for name in unknown if has_custom_code and not is_pytorchs(name)}
         skipped = {name for name in unknown - custom if not selection.is_root_operator(name)}
         # Old lists name graph nodes too.
         skipped |= unknown & INSTRUCTIONS
@@ -74,7 +74,7 @@ def find_demand(
             raise InputError(
                 f"needs custom classes that are not PyTorch's: {_some(classes)}",
                 where=source.name,
-                hint=_CUSTOM_HINT,
+                hint=CUSTOM_HINT,
             )
         need = _listed(source, selection, skipped, catalog)
         need = replace(need, backends=_backends(source, need) & frozenset(backends))
@@ -156,7 +156,7 @@ def _exact_edges(op_deps: ExtraEdges, catalog: Catalog) -> ExtraEdges:
     return dict(edges)
 
 
-def _is_pytorchs(name: str) -> bool:
+def is_pytorchs(name: str) -> bool:
     return name.startswith(("aten::", "prim::", "quantized::", "prepacked::"))
 
 
@@ -165,11 +165,11 @@ def _some(names: Collection[str]) -> str:
 
 
 def _refuse_unknown(where: str, names: Collection[str], catalog: Catalog) -> None:
-    if foreign := [name for name in names if not _is_pytorchs(name)]:
+    if foreign := [name for name in names if not is_pytorchs(name)]:
         raise InputError(
             f"needs operators from another library: {_some(foreign)}",
             where=where,
-            hint=_CUSTOM_HINT,
+            hint=CUSTOM_HINT,
         )
     if names:
         guess = did_you_mean(min(names)[:200], catalog.operators) or ""
@@ -208,12 +208,7 @@ def _refuse_unrunnable(
 
 
 def enforce_deny_list(resolution: Resolution, patterns: Collection[str]) -> None:
-    """A pattern with no overload name covers every overload."""
-    denied = [
-        name
-        for name in sorted(resolution.operators)
-        if any(fnmatchcase(n, each) for each in patterns for n in (name, name.partition(".")[0]))
-    ]
+    denied = [name for name in sorted(resolution.operators) if denying_pattern(name, patterns)]
     if denied:
         chains = ("\n  ".join(resolution.chain(name)) for name in denied[:_MAX_NAMED])
         raise VerificationError(

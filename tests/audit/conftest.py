@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.native.shares import Share
 from selective.native.sizes_file import Measurement, render_sizes
 from selective.resolve.resolution import Reason, Resolution
@@ -11,7 +11,7 @@ from selective.resolve.resolution import Reason, Resolution
 
 @pytest.fixture(scope="session")
 def two_models(fixtures):
-    return audit([fixtures / "mobilenet_v2.ptl", fixtures / "transformer.ptl"])
+    return run_audit([fixtures / "mobilenet_v2.ptl", fixtures / "transformer.ptl"])
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.audit.render import REPORT_FORMATS, render_report
 from selective.audit.report import Entry, Finding, Input, Report, Step
 
@@ -51,7 +51,7 @@ def test_top_rows_remainder_and_total_add_up(build_folder, run_cli):
 
 
 def test_a_narrow_terminal_loses_no_reason(build_folder):
-    text = render_report(audit([build_folder]), width=60)
+    text = render_report(run_audit([build_folder]), width=60)
     assert max(map(len, text.splitlines())) <= 60
     assert "a root of b.ptl" in text
 

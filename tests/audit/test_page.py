@@ -6,7 +6,7 @@ from itertools import combinations
 import pytest
 from selenium import webdriver
 
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.audit.render import render_report
 from selective.audit.report import Finding, Step
 
@@ -43,7 +43,7 @@ def operators(find):
 
 
 def test_sorting_searching_and_the_chain(show, build_folder):
-    find = show(audit([build_folder]))
+    find = show(run_audit([build_folder]))
     assert operators(find) == ["aten::tanh", "aten::clamp_min", "aten::relu"]
     find("#operators th button")[1].click()
     assert operators(find) == ["aten::relu", "aten::clamp_min", "aten::tanh"]
@@ -62,7 +62,7 @@ def test_sorting_searching_and_the_chain(show, build_folder):
 
 
 def test_tiles_have_areas_in_proportion_and_do_not_overlap(show, build_folder, browser):
-    report = audit([build_folder])
+    report = run_audit([build_folder])
     find = show(report)
     find("#views [value=operator]")[0].click()
     boxes = browser.execute_script(

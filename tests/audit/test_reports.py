@@ -14,7 +14,7 @@ import selective
 from selective.audit.costs import keeper_costs
 from selective.audit.diff import compare
 from selective.audit.lite_inputs import audit_inputs
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.audit.report import Cost
 from selective.audit.why import explain
 from selective.catalog.shipped import SHIPPED_PATH
@@ -43,14 +43,16 @@ def test_models_get_their_closure_and_a_marked_estimate(two_models):
 
 def test_a_traced_file_stands_unless_the_mode_is_safe(fixtures):
     path = fixtures / "operators/traced.yaml"
-    traced, safe = audit([path]), audit([path], mode="safe")
+    traced, safe = run_audit([path]), run_audit([path], mode="safe")
     assert [each.name for each in traced.of_kind("operator")] == ["aten::clamp_min", "aten::relu"]
     assert len(safe.entries) > len(traced.entries)
     assert safe.sizes.total > traced.sizes.total
 
 
 def test_all_overloads_entries_are_listed(write):
-    report = audit([write("a.yaml", "operators:\n  aten::tanh: {include_all_overloads: true}\n")])
+    report = run_audit(
+        [write("a.yaml", "operators:\n  aten::tanh: {include_all_overloads: true}\n")]
+    )
     [entry] = report.all_overloads
     assert entry.name == "aten::tanh"
     assert "aten::tanh.out" in entry.operators
@@ -119,7 +121,7 @@ def test_custom_operators_are_no_finding_with_their_sources(fixtures, run_cli):
 
 
 def test_a_build_has_measured_bytes(build_folder):
-    report = audit([build_folder])
+    report = run_audit([build_folder])
     rest = {"core runtime": 5000, "unattributed": 1500}
     own = {"aten::tanh": 2000, "aten::clamp_min": 1000, "aten::relu": 100}
     assert rows(report, "operator") == {**own, "shared": 400, **rest}
@@ -136,7 +138,7 @@ def test_what_tracing_left_out_is_shown(build_folder, run_cli):
 
 def test_a_build_without_sizes_gets_marked_estimates(build_folder):
     (build_folder / "sizes.json").unlink()
-    report = audit([build_folder])
+    report = run_audit([build_folder])
     assert report.sizes.total_is_measured
     assert not report.sizes.rows_are_measured
     assert sum(rows(report, "operator").values()) == 10_000
@@ -147,7 +149,7 @@ def test_sizes_of_another_library_are_not_used(build_folder):
     path = build_folder / "sizes.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"library_sha256": "0"}))
     (build_folder / "lib/libselective_runtime.so").write_bytes(b"other")
-    report = audit([build_folder])
+    report = run_audit([build_folder])
     assert [finding.code for finding in report.findings] == ["changed-library", "stale-sizes"]
     assert not report.sizes.rows_are_measured
 
@@ -228,7 +230,7 @@ def test_why_says_when_nothing_keeps_a_name(build_folder, name, more, run_cli):
 
 
 def test_diff_names_what_was_added_and_for_whom(two_models, fixtures):
-    old = audit([fixtures / "mobilenet_v2.ptl"])
+    old = run_audit([fixtures / "mobilenet_v2.ptl"])
     forward, back = compare(old, two_models), compare(two_models, old)
     assert not forward.removed
     assert forward.added == back.removed
@@ -252,5 +254,5 @@ def test_diff_shows_single_dtypes_and_classes(fixtures, write, run_cli):
 
 def test_diff_does_not_set_measured_rows_against_estimated_ones(build_folder, tmp_path):
     old = shutil.copytree(build_folder, tmp_path / "old", ignore=lambda *_: ["sizes.json"])
-    difference = compare(audit([old]), audit([build_folder]))
+    difference = compare(run_audit([old]), run_audit([build_folder]))
     assert (difference.total.change, difference.growth) == (0, {})

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.audit.why import explain
 from selective.read.models import read_model
 from selective.read.ptl_debug import read_source_lines
@@ -60,7 +60,7 @@ def exported(tmp_path_factory):
 
 @pytest.mark.parametrize("model", ["scripted.ptl", "traced.ptl"])
 def test_each_operator_has_the_line_of_the_users_own_code(exported, model):
-    report = audit([exported / model])
+    report = run_audit([exported / model])
     names = ("sigmoid", "linear", "relu", "clamp_min", "tanh", "cos", "mul.Tensor")
     lines = [str(explain(report, f"aten::{name}")[0].location) for name in names]
     assert lines == [f"net.py:{line}" for line in (9, 10, 10, 10, 18, 19, 21)]

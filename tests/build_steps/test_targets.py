@@ -1,4 +1,4 @@
-"""Targets, as far as they go without an NDK, Xcode or a phone. Those are stood in for by scripts."""
+"""Targets, with scripts in place of an NDK, Xcode and a phone."""
 
 import json
 import os
@@ -170,7 +170,7 @@ def test_a_device_must_have_the_abi(script, monkeypatch):
     script(
         "adb",
         """case "$*" in
-        devices) printf 'List of devices attached\\nlocked\\tunauthorized\\nA\\tdevice\\nB\\tdevice\\n';;
+        devices) printf 'List of devices\\nlocked\\tunauthorized\\nA\\tdevice\\nB\\tdevice\\n';;
         "-s A "*) printf 'x86_64\\r\\n';; "-s B "*) echo arm64-v8a,armeabi-v7a;; esac""",
     )
     target, arm = load_target("android-arm64"), platform_of("aarch64-linux-android21")

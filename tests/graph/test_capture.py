@@ -221,4 +221,4 @@ def test_without_torch(run_cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     run = run_cli("capture", "model:example")
     assert run.code == 3
-    assert "pip install 'selective[torch]'" in run.err
+    assert "pip install torch" in run.err

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from selective.audit.load import audit
+from selective.audit.load import run_audit
 from selective.native.link import LINK_MAP, link
 from selective.native.origin import reopen_build
 from selective.native.reporter import Reporter
@@ -31,7 +31,7 @@ def exclusive(shares, name):
 
 def test_every_view_adds_up_to_the_file(traced, safe):
     for build in (traced, safe):
-        report = audit([build.folder])
+        report = run_audit([build.folder])
         assert report.sizes.rows_are_measured
         assert not report.findings
         assert all(entry.needed_by for entry in report.entries)
@@ -52,13 +52,13 @@ def test_exclusive_bytes_are_what_a_rebuild_saves(mobilenet, reopened, tmp_path)
 
 
 def test_models_exclusive_bytes_do_not_overstate_the_saving(mobilenet, traced):
-    rows = {row.name: row.size for row in audit([traced.folder]).sizes.views["model"]}
+    rows = {row.name: row.size for row in run_audit([traced.folder]).sizes.views["model"]}
     saved = len(traced.library) - len(mobilenet.library)
     assert 0.25 * saved < rows["scripted.ptl"] + rows["transformer.ptl"] < saved
 
 
 def test_the_estimate_before_a_safe_build(safe, three_models):
-    assert audit(three_models).sizes.total == pytest.approx(len(safe.library), rel=0.15)
+    assert run_audit(three_models).sizes.total == pytest.approx(len(safe.library), rel=0.15)
 
 
 def test_why_follows_the_trace(mobilenet, fixtures, run_cli):
@@ -90,6 +90,6 @@ def test_maps_that_name_other_files_or_cannot_be_read(mobilenet, reopened, tmp_p
     (folder / LINK_MAP).write_bytes(b"\xffanother linker's map\n")
     record_sizes(folder, compiled, build.catalog, {})
     shutil.copy(mobilenet.folder / "manifest.json", folder)
-    sizes = audit([folder]).sizes
+    sizes = run_audit([folder]).sizes
     assert not sizes.rows_are_measured
     assert "not measured, as its link map could not be read" in sizes.basis
