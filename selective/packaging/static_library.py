@@ -47,7 +47,7 @@ def write_archive(members: Sequence[Job], toolchain: Toolchain, folder: Path) ->
     names = [f"{place:04}_{Path(job.name).stem}.o" for place, job in enumerate(members)]
     for name, job in zip(names, members, strict=True):
         shutil.copyfile(job.output, folder / name)
-    driver = [toolchain.cxx, *toolchain.flags]
+    driver = [str(toolchain.cxx), *toolchain.flags]
     ar, objcopy = binary_tool(driver, "ar"), binary_tool(driver, "objcopy")
     removals = (f"--remove-section={name}" for name in _UNWANTED_SECTIONS)
     # D leaves out dates and owners. The index comes last: with a plug-in, ar would read bitcode.
