@@ -59,7 +59,7 @@ def test_all_overloads_entries_are_listed(write):
 
 
 def test_it_needs_no_torch_cache_or_compiler(fixtures, tmp_path):
-    code = "import sys, selective.audit.load as m; m.audit(sys.argv[1:]); print(*sys.modules)"
+    code = "import sys, selective.audit.load as m; m.run_audit(sys.argv[1:]); print(*sys.modules)"
     command = [sys.executable, "-c", code, fixtures / "scripted.ptl"]
     environment = {"PATH": "", "SELECTIVE_CACHE": str(tmp_path / "cache")}
     modules = subprocess.check_output(command, env=environment, text=True).split()
