@@ -28,7 +28,8 @@ class Slicer:
             tag: kept
             for tag, dtypes in facts.tags.items()
             if not resolution.keeps_all_dtypes
-            if (kept := dtypes & self._dtypes.get(tag, frozenset())) != dtypes
+            # Not cut down to the catalog's dtypes: another target's switch may have more.
+            if not dtypes <= (kept := self._dtypes.get(tag, frozenset()))
         }
         if not trimmed and not reads_allowlists:
             return EVERYTHING

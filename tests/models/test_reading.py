@@ -152,11 +152,11 @@ def test_a_delegates_compiled_blob_is_not_held_in_memory(with_state):
 
 def test_fixtures_are_told_apart_by_content(fixtures):
     files = [path for path in fixtures.rglob("*") if path.is_file()]
-    assert set(filter(is_model_file, files)) == set(fixtures.rglob("*.pt[le]"))
+    assert set(filter(is_model_file, files)) == set(fixtures.rglob("*.pt[le2]"))
 
 
 def test_fixtures_hold_no_paths(fixtures):
-    for path in fixtures.rglob("*.pt[le]"):
+    for path in fixtures.rglob("*.pt[le2]"):
         data = path.read_bytes()
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:

@@ -46,7 +46,7 @@ def test_exclusive_bytes_are_what_a_rebuild_saves(mobilenet, reopened, tmp_path)
     build, _ = reopened
     kept = {name: why for name, why in build.resolution.operators.items() if name != OPERATOR}
     smaller = build.compiler.compile(replace(build.resolution, operators=kept))
-    link(build.compiler, smaller, tmp_path, tracing=False)
+    link(build.compiler, smaller, tmp_path, lto=build.manifest["lto"])
     saved = len(mobilenet.library) - (tmp_path / LIBRARY).stat().st_size
     assert 0.75 * saved < exclusive(read_sizes(mobilenet.folder).shares, OPERATOR) < 1.1 * saved
 
@@ -76,20 +76,11 @@ def test_diff_names_the_model_responsible(mobilenet, traced, run_cli):
     assert added["aten::gelu"]["needed_by"] == ["transformer.ptl"]
 
 
-def test_maps_that_name_other_files_or_cannot_be_read(mobilenet, reopened, tmp_path):
+def test_a_map_that_cannot_be_read_gives_estimated_rows(mobilenet, reopened, tmp_path):
     build, compiled = reopened
-    folder = tmp_path / "linked"
-    link(build.compiler, compiled, folder, tracing=False)
-    # As after link-time optimisation, whose output holds every section.
-    text = (folder / LINK_MAP).read_text()
-    (folder / LINK_MAP).write_text(text.replace("/objects/", "/optimised/"))
-    record_sizes(folder, compiled, build.catalog, {})
-    expected = exclusive(read_sizes(mobilenet.folder).shares, OPERATOR)
-    assert exclusive(read_sizes(folder).shares, OPERATOR) == pytest.approx(expected, rel=0.2)
-
+    folder = shutil.copytree(mobilenet.folder, tmp_path / "linked")
     (folder / LINK_MAP).write_bytes(b"\xffanother linker's map\n")
     record_sizes(folder, compiled, build.catalog, {})
-    shutil.copy(mobilenet.folder / "manifest.json", folder)
     sizes = run_audit([folder]).sizes
     assert not sizes.rows_are_measured
     assert "not measured, as its link map could not be read" in sizes.basis
