@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -57,6 +58,7 @@ def with_one_more_operator(folder):
     """A second model, which brings in `aten::sigmoid`."""
     import torch
 
+    warnings.simplefilter("ignore", DeprecationWarning)
     sample = torch.ones(4)
     torch.jit.trace(torch.nn.Sigmoid(), sample)._save_for_lite_interpreter(f"{folder}/more.ptl")
     np.savez(folder / "more.npz", input_0=sample.numpy())

@@ -92,7 +92,8 @@ cold_files:
 recording_files: [aten/src/ATen/Dispatch.cpp, aten/src/ATen/core/custom_class.cpp]
 
 # Slow to compile with every dtype, and seldom entered. The library that is traced starts without
-# them, and gets each one that a sample turns out to enter. They register nothing at start-up.
+# them, and gets each one that a sample turns out to enter, unoptimised unless the cache has
+# better. They register nothing at start-up.
 deferred_files:
   - aten/src/ATen/native/cpu/*
   - aten/src/ATen/native/nested/*

@@ -22,8 +22,7 @@ from selective.catalog.facts import Catalog
 from selective.core.errors import InputError, first_few
 from selective.core.inputs import Inputs
 from selective.core.model import Model
-from selective.native.manifest import MANIFEST_NAME, read_manifest, resolution_of
-from selective.native.runner import LIBRARY
+from selective.native.manifest import MANIFEST_NAME, platform_in, read_manifest, resolution_of
 from selective.native.sizes_file import SIZES_NAME, Measurement, read_sizes
 from selective.resolve.demand import Demand
 from selective.resolve.resolution import Reason, Resolution
@@ -114,12 +113,13 @@ def _input(name: str, manifest: Manifest) -> Input:
 def _findings(
     folder: Path, manifest: Manifest, resolution: Resolution, catalog: Catalog
 ) -> Iterator[Finding]:
-    library = folder / LIBRARY
+    name = platform_in(manifest).library
+    library = folder / name
     digest = hashlib.sha256(library.read_bytes()).hexdigest() if library.is_file() else None
     if digest != manifest["library"]["sha256"]:
         state = "has changed since the build" if digest else "is missing"
         message = f"it {state}; the sizes are those of the library that was built"
-        yield Finding(WARNING, "changed-library", LIBRARY, message, "Run `selective build` again.")
+        yield Finding(WARNING, "changed-library", name, message, "Run `selective build` again.")
     if (version := manifest["pytorch_version"]) != catalog.version:
         message = f"the build is of PyTorch {version}, and the catalog of {catalog.version}"
         fix = "Give the build's source tree with --source."

@@ -96,6 +96,13 @@ class JobPlanner:
             name, unit.path, flags, content, header, precompile=precompile, late=late
         )
 
+    def unoptimised(self, name: str) -> Job:
+        """One of PyTorch's files with every dtype, in a third of the time. Only for tracing."""
+        unit = self.workspace.units[name]
+        content = self.workspace.tree.own_digests.get(name, "")
+        flags = (*self._flags(unit, cold=False), "-O0")
+        return self._torch_job(name, unit.path, flags, content, EVERYTHING, precompile=False)
+
     def ours(self, name: str, path: Path, *, observed: bool = True) -> Job:
         """A generated registry, or one of the files in `cpp/`.
 

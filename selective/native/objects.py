@@ -174,7 +174,10 @@ class ObjectCompiler:
         is_heavy = header == EVERYTHING and (
             bool(facts and facts.tags) or self._can_be_deferred(name)
         )
-        return self.planner.pytorch(name, header, tracing=tracing, lto=not is_heavy)
+        job = self.planner.pytorch(name, header, tracing=tracing, lto=not is_heavy)
+        if tracing and self._can_be_deferred(name) and not job.output.exists():
+            return self.planner.unoptimised(name)
+        return job
 
     def _can_be_deferred(self, name: str) -> bool:
         facts = self._catalog.files.get(name)
