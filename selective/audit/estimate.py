@@ -26,8 +26,8 @@ class Calibration(NamedTuple):
     """Linked bytes for each byte that the catalog counts."""
 
 
-# For x86-64 with clang. benchmarks/audit.py prints refitted values.
-CALIBRATION = Calibration(core=1_207_000, per_operator=13_300, per_kernel_byte=0.46)
+# For x86-64 with clang and LTO. benchmarks/audit.py prints refitted values.
+CALIBRATION = Calibration(core=812_000, per_operator=14_200, per_kernel_byte=0.34)
 
 _CORE, _OVERHEAD = "interpreter and ATen core", "registries and common helpers"
 # `per_operator` is an average of what is mostly shared, so it is never one operator's own.

@@ -86,7 +86,8 @@ def find_toolchain(compiler: str | None = None, target: Target | None = None) ->
         flags=flags,
         link_flags=link_flags,
         libraries=libraries,
-        has_lto=has_lto,
+        # gcc takes the same flags, but lld would pass over its bitcode.
+        has_lto=has_lto and "clang" in version,
         objcopy=binary_tool(trial.driver, "objcopy") if _splits_symbols(platform) else None,
         emulator=emulator,
         cmake=found.cmake,

@@ -84,7 +84,7 @@ def test_clang_and_lld_are_preferred_and_gcc_can_be_chosen(monkeypatch, unavaila
         unavailable("this needs clang, lld and gcc")
     default, gcc = find_toolchain(), find_toolchain("gcc")
     assert default.is_clang and "-fuse-ld=lld" in default.link_flags
-    assert not gcc.is_clang and "gcc" in gcc.c.name
+    assert not gcc.is_clang and not gcc.has_lto and "gcc" in gcc.c.name
 
 
 def test_a_missing_compiler_is_reported_before_any_work(
