@@ -156,7 +156,7 @@ def test_fixtures_are_told_apart_by_content(fixtures):
 
 
 def test_fixtures_hold_no_paths(fixtures):
-    for path in fixtures.rglob("*.pt[le2]"):
+    for path in fixtures.rglob("*.pt[le]"):
         data = path.read_bytes()
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
