@@ -9,9 +9,8 @@ from pathlib import Path
 
 from selective.core.errors import InputError
 from selective.gate.report import Failure
+from selective.native.platforms import PAGE_SIZE
 from selective.read.text import reading
-
-PAGE_SIZE = 16 * 1024
 
 _ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
 _MACH_O = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from selective.core.errors import InputError, ToolError
 from selective.native.cache import cache_folder
 from selective.native.machines import find_machine
-from selective.native.programs import install_hint, require_program
+from selective.native.programs import find_javac, install_hint, require_program
 from selective.native.sources import uses_debian_sources
 from selective.native.stand_in import find_stand_in
 from selective.native.targets import Target
@@ -41,20 +41,13 @@ def examine(target: Target, compiler: str | None = None) -> list[Requirement]:
     found.append(_try("sources", lambda: _sources(toolchain)))
     found.append(_machine(target, toolchain, compiler))
     if "aar" in target.package_formats:
-        javac = _try(
-            "javac", lambda: str(require_program("javac", purpose="to package an AAR")), True
-        )
-        found.append(javac if javac.is_met else _with_fix(javac, install_hint("default-jdk")))
+        found.append(_try("javac", lambda: str(find_javac()), is_optional=True))
     return found
 
 
 def _unmet(name: str, error: ToolError | InputError, is_optional: bool = False) -> Requirement:
     detail = f"{error.where}: {error.message}" if error.where else error.message
     return Requirement(name, False, detail, error.hint, is_optional)
-
-
-def _with_fix(requirement: Requirement, fix: str) -> Requirement:
-    return Requirement(requirement.name, False, requirement.detail, fix, requirement.is_optional)
 
 
 def _try(name: str, find: Callable[[], str], is_optional: bool = False) -> Requirement:

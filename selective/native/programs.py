@@ -47,3 +47,13 @@ def newest_program(name: str) -> Path | None:
     }
     names = [*(f"{name}-{version}" for version in sorted(versions, reverse=True)), name]
     return next((Path(found) for each in names if (found := shutil.which(each))), None)
+
+
+def find_javac() -> Path:
+    home = os.environ.get("JAVA_HOME")
+    if found := (home and shutil.which(Path(home, "bin/javac"))) or shutil.which("javac"):
+        return Path(found)
+    raise ToolError(
+        "javac is needed to compile the Java binding, and is not in $JAVA_HOME or on PATH",
+        hint=install_hint("default-jdk-headless"),
+    )

@@ -2,30 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from pathlib import Path
 
-from selective.core.errors import ToolError
 from selective.native.cache import scratch_folder
 from selective.native.platforms import PAGE_SIZE
 from selective.native.process import run
-from selective.native.programs import install_hint
 from selective.native.toolchain import Toolchain
 from selective.packaging.builds import API_HEADER, Build
 from selective.packaging.resources import DATA
 
 JNI_LIBRARY = "libselective_jni.so"
-
-
-def find_javac() -> Path:
-    home = os.environ.get("JAVA_HOME")
-    if found := (home and shutil.which(Path(home, "bin/javac"))) or shutil.which("javac"):
-        return Path(found)
-    raise ToolError(
-        "javac is needed to compile the Java binding, and is not in $JAVA_HOME or on PATH",
-        hint=install_hint("default-jdk-headless"),
-    )
 
 
 def compile_classes(javac: Path) -> dict[str, bytes]:

@@ -10,11 +10,12 @@ from selective.core.errors import InputError
 from selective.emit.files import write_if_changed
 from selective.native.origin import Reopened, reopen_build
 from selective.native.outputs import require_writable
+from selective.native.programs import find_javac
 from selective.native.reporter import Reporter
 from selective.packaging import aar
 from selective.packaging.builds import Build, find_builds
 from selective.packaging.cmake_package import cmake_package
-from selective.packaging.java_binding import compile_classes, compile_jni, find_javac
+from selective.packaging.java_binding import compile_classes, compile_jni
 from selective.packaging.notices import Notices, collect_notices, ndk_notices, render_notices
 from selective.packaging.package_folder import write_package
 
