@@ -83,10 +83,11 @@ def _ninja_file(todo: list[Job]) -> str:
     lines = ["rule compile", "  command = $command_line", f"  description = {_FINISHED}$out"]
     places = {job: place for place, job in enumerate(todo)}
     for job, place in places.items():
+        steps = f"{shlex.join(job.command)} -o {place}.o"
+        if job.shortcut:
+            steps = f"({shlex.join(job.shortcut)} -o {place}.o >/dev/null 2>&1 || {steps})"
         # A rename within the cache is atomic, so a killed compiler leaves nothing half-written.
-        steps = (
-            f"{shlex.join(job.command)} -o {place}.o && mv {place}.o {shlex.quote(str(job.output))}"
-        )
+        steps += f" && mv {place}.o {shlex.quote(str(job.output))}"
         command = f"({steps}) >{place}.log 2>&1 || (touch {place}.failed; false)"
         if "\n" in command:
             raise InputError("Ninja cannot use a path with a line break in it", where=job.name)

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selective.core.builder import SelectiveBuilder
@@ -28,6 +28,7 @@ _RECORD = "-DENABLE_RECORD_KERNEL_FUNCTION_DTYPE"
 _COLD_MODEL, _HOT_MODEL = "torch/csrc/jit/mobile/module.cpp", "aten/src/ATen/native/Activation.cpp"
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
+_TRIMMING = CPP / "trimming"
 _ATEN_HEADER = '#include "../common.h"\n'
 _C10_HEADER = "#include <c10/core/TensorImpl.h>\n"
 
@@ -40,6 +41,8 @@ class Job:
     output: Path
     needs: Job | None = None
     """The precompiled header."""
+    shortcut: tuple[str, ...] = ()
+    """A quicker command, which is tried first and may fail."""
 
 
 class JobPlanner:
@@ -95,6 +98,17 @@ class JobPlanner:
         return self._torch_job(
             name, unit.path, flags, content, header, precompile=precompile, late=late
         )
+
+    def with_trimming_shortcut(self, job: Job) -> Job:
+        """The same job, sparing the compiler the dtype cases that its slice leaves out."""
+        # It nests lambdas in a generic one, which has been tested with clang alone.
+        if not self.workspace.toolchain.is_clang:
+            return job
+        after_compiler = len(self._launcher) + 1
+        start, rest = job.command[:after_compiler], job.command[after_compiler:]
+        key = digest(job.output.stem, (_TRIMMING / "ATen/Dispatch.h").read_bytes())
+        shortcut = (*start, f"-I{_TRIMMING}", *rest)
+        return replace(job, output=job.output.with_stem(key), shortcut=shortcut)
 
     def unoptimised(self, name: str) -> Job:
         """One of PyTorch's files with every dtype, in a third of the time. Only for tracing."""

@@ -148,6 +148,17 @@ class ObjectCompiler:
     def stop_deferring(self, name: str) -> None:
         self._entered.add(name)
 
+    def expect_roots(self, resolution: Resolution) -> None:
+        """A root whose kernel leads to just one deferred file is all but sure to enter it.
+
+        Compiled with the closure, that file does not keep the other cores waiting later.
+        """
+        for root in resolution.roots:
+            facts = self._catalog.operators.get(root)
+            files = facts.kernels["CPU"].files if facts and "CPU" in facts.kernels else ()
+            if len(deferred := set(filter(self._can_be_deferred, files))) == 1:
+                self._entered |= deferred
+
     def compile_closure(
         self, start: Resolution, edges: ExtraEdges, *, tracing: bool = False
     ) -> Compiled:
@@ -177,7 +188,7 @@ class ObjectCompiler:
         job = self.planner.pytorch(name, header, tracing=tracing, lto=not is_heavy)
         if tracing and self._can_be_deferred(name) and not job.output.exists():
             return self.planner.unoptimised(name)
-        return job
+        return self.planner.with_trimming_shortcut(job) if slicer.trimmed_tags(name) else job
 
     def _can_be_deferred(self, name: str) -> bool:
         facts = self._catalog.files.get(name)

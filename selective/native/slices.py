@@ -19,18 +19,24 @@ class Slicer:
         self._resolution, self._catalog = resolution, catalog
         self._dtypes = resolution.dtypes_by_tag()
 
+    def trimmed_tags(self, name: str) -> dict[str, frozenset[str]]:
+        """The file's tags that lose a dtype, each with those that it keeps."""
+        facts = self._catalog.files.get(name)
+        if facts is None or self._resolution.keeps_all_dtypes:
+            return {}
+        return {
+            tag: kept
+            for tag, dtypes in facts.tags.items()
+            # Not cut down to the catalog's dtypes: another target's switch may have more.
+            if not dtypes <= (kept := self._dtypes.get(tag, frozenset()))
+        }
+
     def header(self, name: str, *, reads_allowlists: bool) -> str:
         """Whatever the catalog does not know of, such as another target's tags, is kept."""
         resolution, facts = self._resolution, self._catalog.files.get(name)
         if facts is None:
             return EVERYTHING
-        trimmed = {
-            tag: kept
-            for tag, dtypes in facts.tags.items()
-            if not resolution.keeps_all_dtypes
-            # Not cut down to the catalog's dtypes: another target's switch may have more.
-            if not dtypes <= (kept := self._dtypes.get(tag, frozenset()))
-        }
+        trimmed = self.trimmed_tags(name)
         if not trimmed and not reads_allowlists:
             return EVERYTHING
         operators = filter(self._is_registered, facts.operators if reads_allowlists else ())

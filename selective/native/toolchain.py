@@ -20,7 +20,9 @@ from selective.native.targets import Target, load_target
 # Objects hold machine code, which the link graph reads, and bitcode for the last link.
 # Not -funified-lto: with it, clang 19 leaves the vtables out of the machine code.
 LTO_COMPILE_FLAGS = ("-flto", "-ffat-lto-objects")
-LTO_LINK_FLAGS = ("-Wl,--fat-lto-objects",)
+# Half of the link is code generation, which partitions spread over cores. Their number affects
+# the bytes, so it is the same on every machine.
+LTO_LINK_FLAGS = ("-Wl,--fat-lto-objects,--lto-partitions=2",)
 
 # Each makes the library smaller, and is used where the linker knows it.
 _OPTIONAL_LINK_FLAGS = ("-Wl,--icf=safe", "-Wl,-O2")

@@ -32,6 +32,7 @@ class Tracer:
         self.compiler.reporter.step("Compiling the static closure, to trace it")
         # With the traced files' backends too: their tensors may reach the other inputs' operators.
         start = demand.all_needs | Resolution(backends=demand.given.backends)
+        self.compiler.expect_roots(start)
         closure = self.compiler.compile_closure(start, demand.edges, tracing=True)
         traces = {}
         for source in sources:

@@ -1,0 +1,35 @@
+// Found before hooks/ATen/Dispatch.h in files that leave dtypes out.
+//
+// The compiler instantiates the templates of a dtype case even when the case starts by throwing,
+// and that is most of such a file's time. Here each case's body is a generic lambda, which is
+// instantiated only if it is called.
+//
+// A switch with no case left has no return type to deduce, so code that uses its value does not
+// compile. The build then compiles the file without this header.
+#pragma once
+
+#include_next <ATen/Dispatch.h>
+
+namespace selective {
+
+// Without the template, `if constexpr` would instantiate the call in order to learn its type.
+template <bool IsKept, class Body>
+[[gnu::always_inline]] inline auto call_if(const Body& body) {
+  if constexpr (IsKept) {
+    return body(0);
+  }
+}
+
+} // namespace selective
+
+#undef AT_PRIVATE_CASE_TYPE_USING_HINT
+#define AT_PRIVATE_CASE_TYPE_USING_HINT(dtype, alias, ...)                                    \
+  case dtype: {                                                                               \
+    AT_PRIVATE_CHECK_SELECTIVE_BUILD(dtype);                                                  \
+    using alias [[maybe_unused]] = c10::impl::ScalarTypeToCPPTypeT<dtype>;                    \
+    constexpr bool selective_keeps = at::should_include_kernel_dtype(at_dispatch_name, dtype); \
+    if constexpr (selective_keeps) {                                                          \
+      return ::selective::call_if<selective_keeps>(                                           \
+          [&](auto) __attribute__((always_inline)) { return __VA_ARGS__(); });                \
+    }                                                                                         \
+  }
