@@ -23,6 +23,12 @@ def build(inputs, folder, mode="traced"):
     return selective.build_runtime(selective.read_inputs(inputs), folder, options)
 
 
+def differences(runtime, model, sample):
+    with np.load(sample) as arrays:
+        expected = [arrays[name] for name in arrays if name.startswith("output_")]
+    return compare(selective.run_model(runtime, model, sample), expected, Tolerance())
+
+
 def architectures(models, out):
     print("| model | operators | bytes | wall s | on an unseen sample |")
     print("| --- | ---: | ---: | ---: | --- |")
@@ -31,8 +37,7 @@ def architectures(models, out):
         result = build([model], out)
         seconds = time.monotonic() - started
         unseen = model.parent / "unseen" / f"{model.stem}.npz"
-        outputs = selective.run_model(out, model, unseen)
-        problems, largest = compare(outputs, [np.load(unseen)["output_0"]], Tolerance())
+        problems, largest = differences(out, model, unseen)
         outcome = problems[0] if problems else f"matches within {largest:.0e}"
         print(
             f"| {model.stem} | {result.operators} | {result.size:,} | {seconds:.0f} | {outcome} |"
@@ -40,9 +45,14 @@ def architectures(models, out):
 
 
 def suite(models, out):
-    """A safe build shows which modules run at all. A traced one must then run those too."""
-    buildable, running = [], []
+    """Each module ran on PyTorch's own lite interpreter when it was exported."""
+    buildable, passing = [], []
     modules = sorted(models.glob("suite/*.ptl"))
+
+    def report(mode, result, count):
+        size = f"{result.operators} operators, {result.size:,} bytes"
+        print(f"{mode}: {count} of {len(modules)} pass; {size}", flush=True)
+
     for module in modules:
         try:
             selective.generate_sources(selective.read_inputs([module]), out / "gen")
@@ -56,13 +66,16 @@ def suite(models, out):
     safe = build([out / "roots.yaml"], out / "safe", "safe")
     for module in buildable:
         try:
-            selective.run_model(out / "safe", module, module.with_suffix(".npz"))
-            running.append(module)
+            problems, _ = differences(out / "safe", module, module.with_suffix(".npz"))
         except selective.VerificationError as error:
-            print(f"- {module.stem}: {error.message.splitlines()[0][:200]}")
-    print(f"safe: {len(running)} run; {safe.operators} operators, {safe.size:,} bytes")
-    traced = build(running, out / "traced")
-    print(f"traced: {len(traced.checks)} run; {traced.operators} operators, {traced.size:,} bytes")
+            problems = [error.message.splitlines()[0][:200]]
+        if problems:
+            print(f"- {module.stem}: {problems[0]}")
+        else:
+            passing.append(module)
+    report("safe", safe, len(passing))
+    traced = build(passing, out / "traced")
+    report("traced", traced, len(traced.checks))
 
 
 if __name__ == "__main__":

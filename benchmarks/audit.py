@@ -45,7 +45,9 @@ def estimated_from(paths, folder, mode, catalog):
     if mode == "traced":
         return resolution_of(read_manifest(folder))
     inputs = selective.read_inputs(paths)
-    return static_closure(with_parts(find_demand(inputs, catalog), inputs).all_needs, catalog, {})
+    return static_closure(
+        with_parts(find_demand(inputs, catalog), inputs, catalog).all_needs, catalog, {}
+    )
 
 
 def fit(terms, sizes):

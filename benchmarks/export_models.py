@@ -6,15 +6,30 @@ Needs PyTorch 2.6.0 with QNNPACK, and transformers 4.49. Usage: export_models.py
 import importlib
 import inspect
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 import transformers as hf
 from torch import nn
+from torch.jit.mobile import _load_for_lite_interpreter
+from torch.utils._pytree import tree_leaves
 
 # The files of PyTorch's operator coverage suite that need no other library.
-SUITE = ("builtin", "math", "nn", "quantization", "sampling", "tensor")
+SUITE = (
+    *("android_api_module", "builtin_ops", "math_ops", "nn_ops"),
+    *("quantization_ops", "sampling_ops", "tensor_ops"),
+)
+
+
+@contextmanager
+def quantized_engine(name):
+    before, torch.backends.quantized.engine = torch.backends.quantized.engine, name
+    try:
+        yield
+    finally:
+        torch.backends.quantized.engine = before
 
 
 class FirstOutput(nn.Module):
@@ -58,7 +73,6 @@ def architectures():
 
     resnet = hf.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
     whisper = hf.WhisperModel(hf.WhisperConfig(encoder_layers=2, decoder_layers=1))
-    torch.backends.quantized.engine = "qnnpack"
     return {
         "resnet18": (FirstOutput(hf.ResNetForImageClassification(resnet)), image),
         "bert": (FirstOutput(hf.BertModel(hf.BertConfig(num_hidden_layers=2))), tokens),
@@ -81,30 +95,43 @@ def export_architectures(folder):
             np.savez(place / f"{name}.npz", input_0=x.numpy(), output_0=model(x).numpy())
 
 
+def sample_of(path, inputs):
+    """A run on PyTorch's own lite interpreter, with the outputs unless they are random."""
+    with quantized_engine("qnnpack"):
+        module = _load_for_lite_interpreter(str(path))
+        first, second = ([*map(np.asarray, tree_leaves(module(*inputs)))] for _ in range(2))
+    is_fixed = all(map(np.array_equal, first, second))
+    outputs = [each for each in first if is_fixed and each.dtype != object]
+    arrays = {f"input_{place}": each.numpy() for place, each in enumerate(inputs)}
+    return arrays | {f"output_{place}": each for place, each in enumerate(outputs)}
+
+
 def export_suite(tree, folder):
-    """Its modules take no input and draw random numbers, so their samples are empty."""
+    """With the default quantized engine, as PyTorch's script does: QNNPACK cannot save a Conv3d."""
     folder.mkdir(parents=True, exist_ok=True)
     sys.path.insert(0, str(tree / "test/mobile/model_test"))
     sys.dont_write_bytecode = True
-    for file in (importlib.import_module(f"{name}_ops") for name in SUITE):
+    for file in map(importlib.import_module, SUITE):
         for name, kind in inspect.getmembers(file, inspect.isclass):
             if not name.endswith("Module"):
                 continue
+            path = folder / f"{name}.ptl"
             try:
                 module = kind()
                 module = module if isinstance(module, nn.Module) else module.getModule()
                 is_traced = name == "StaticQuantModule"
                 script = torch.jit.trace(module, []) if is_traced else torch.jit.script(module)
-                script._save_for_lite_interpreter(str(folder / f"{name}.ptl"))
-                np.savez(folder / f"{name}.npz")
+                script._save_for_lite_interpreter(str(path))
+                inputs = [torch.ones(1)] if name == "AndroidAPIModule" else []
+                np.savez(path.with_suffix(".npz"), **sample_of(path, inputs))
             except Exception as error:
-                (folder / f"{name}.ptl").unlink(missing_ok=True)
-                print(f"PyTorch cannot export {name}: {str(error).strip().splitlines()[0]}")
+                path.unlink(missing_ok=True)
+                print(f"PyTorch cannot export or run {name}: {str(error).strip().splitlines()[0]}")
 
 
 if __name__ == "__main__":
     source, output = map(Path, sys.argv[1:])
     torch.manual_seed(0)
-    with torch.no_grad():
+    with torch.no_grad(), quantized_engine("qnnpack"):
         export_architectures(output / "architectures")
     export_suite(source, output / "suite")

@@ -127,6 +127,11 @@ parts:
     description: running a model with its writes and views turned into copies
     registers: true
     files: [aten/src/ATen/FunctionalizeFallbackKernel.cpp]
+  # Kept with any root that has an upgrader, so that an older export of the same operators loads.
+  upgraders:
+    description: the bytecode that gives some operators their old meaning in old models
+    files: [torch/csrc/jit/mobile/upgrader_mobile.cpp]
+    replaced: getUpgraderBytecodeList
   # These call no operators, so a trace can start without them and add those that it enters.
   # A file belongs to the first part that matches it.
   xnnpack_convolution:

@@ -15,7 +15,6 @@ from selective.audit.lite_selection import (
     LiteSelection,
     methods_of,
     static_closure,
-    with_known_parts,
 )
 from selective.audit.report import WARNING, Finding, Input, Report, TracedSample
 from selective.catalog.facts import Catalog
@@ -23,6 +22,7 @@ from selective.core.errors import InputError, first_few
 from selective.core.inputs import Inputs
 from selective.core.model import Model
 from selective.native.manifest import MANIFEST_NAME, platform_in, read_manifest, resolution_of
+from selective.native.parts import with_implied_parts
 from selective.native.sizes_file import SIZES_NAME, Measurement, read_sizes
 from selective.resolve.demand import Demand
 from selective.resolve.resolution import Reason, Resolution
@@ -174,13 +174,13 @@ def _need(
         not recorded and manifest["mode"] == "traced" and source.unreached_roots is None
     )
     if is_traced_file:
-        return with_known_parts(need)
+        return with_implied_parts(need, catalog)
     start = need
     if recorded and source.unreached_roots is not None:
         names = [name for name in source.unreached_roots if name in need.operators]
         start = replace(need, operators={name: need.operators[name] for name in names})
         if not can_reach_tensors(start, Demand({}, Resolution(), {}, ()), catalog):
-            return with_known_parts(need)
+            return with_implied_parts(need, catalog)
     # The compiled objects decided the closure, and may have added to what the catalog knows.
     added = {name: why for name, why in resolution.operators.items() if why.kind == "objects"}
     dtypes = {key: why for key, why in resolution.dtypes.items() if why.kind == "objects"}

@@ -14,13 +14,12 @@ from selective.audit.lite_selection import (
     LiteSelection,
     methods_of,
     static_closure,
-    with_known_parts,
 )
 from selective.audit.report import ERROR, WARNING, AllOverloads, Input, Report
 from selective.catalog.facts import Catalog
 from selective.core.errors import first_few
 from selective.core.inputs import Inputs
-from selective.native.parts import with_parts
+from selective.native.parts import with_implied_parts, with_parts
 from selective.resolve.closure import ExtraEdges
 from selective.resolve.demand import Demand, find_demand
 
@@ -86,16 +85,16 @@ def _resolve(
 
     def demand_of(some: Inputs) -> Demand:
         demand = find_demand(some, catalog, trust_traces=mode == "traced", op_deps=op_deps)
-        return with_parts(demand, some)
+        return with_parts(demand, some, catalog)
 
     demand = demand_of(inputs)
     needs = {
         source.name: static_closure(demand.needs[source.name], catalog, demand.edges)
         if source.name in demand.needs
-        else with_known_parts(demand_of(replace(inputs, sources=(source,))).given)
+        else with_implied_parts(demand_of(replace(inputs, sources=(source,))).given, catalog)
         for source in inputs.sources
     }
-    resolution = with_known_parts(demand.given)
+    resolution = with_implied_parts(demand.given, catalog)
     if demand.needs:
         is_alone = len(demand.needs) == 1
         first = needs[next(iter(demand.needs))]

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from selective.catalog.facts import Catalog
 from selective.core.model import Model
-from selective.native.config import recipe
-from selective.native.parts import traced_parts, with_parts_of_parts
+from selective.native.parts import traced_parts, with_implied_parts
 from selective.resolve.closure import ExtraEdges, close, files_needed
 from selective.resolve.resolution import Reason, Resolution
 
@@ -34,10 +33,4 @@ def static_closure(start: Resolution, catalog: Catalog, edges: ExtraEdges) -> Re
     """What a safe build of `start` holds, as far as the catalog can tell."""
     closure = replace(close(start, catalog, edges), keeps_all_dtypes=True)
     closure |= traced_parts(files_needed(closure, catalog), Reason("closure"))
-    return with_known_parts(closure)
-
-
-def with_known_parts(resolution: Resolution) -> Resolution:
-    """With the parts that its parts need. Another release's build may name others."""
-    known = {name: reason for name, reason in resolution.parts.items() if name in recipe().parts}
-    return resolution | with_parts_of_parts(Resolution(parts=known))
+    return with_implied_parts(closure, catalog)

@@ -50,7 +50,7 @@ def study_inputs(inputs: Inputs, mode: str, *, allow_custom: bool = False) -> Li
     project = inputs.project or Project(Path())
     trusting = replace(project, custom_sources=(Path(),)) if allow_custom else project
     found, unsupported = _find_needs(replace(inputs, project=trusting), catalog)
-    needs = dict(with_parts(Demand(found, Resolution(), {}, ()), inputs).needs)
+    needs = dict(with_parts(Demand(found, Resolution(), {}, ()), inputs, catalog).needs)
     subjects = []
     for source in inputs.sources:
         if source.is_traced and mode == "traced":

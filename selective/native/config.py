@@ -52,6 +52,8 @@ class Part:
     """Parts whose data it reads. Only functions can have placeholders."""
     succeeding: Sequence[str] = ()
     """Functions that return 0 when it is left out, where the others fail."""
+    replaced: str | None = None
+    """If set, its files are always linked, and only this function is left out, for one of ours."""
 
 
 @dataclass(frozen=True)

@@ -73,13 +73,25 @@ class JobPlanner:
         return unit.library == "torch_cpu" and b"TORCH_SELECTIVE_" in unit.path.read_bytes()
 
     def pytorch(
-        self, name: str, header: str = EVERYTHING, *, tracing: bool = False, lto: bool = False
+        self,
+        name: str,
+        header: str = EVERYTHING,
+        *,
+        tracing: bool = False,
+        lto: bool = False,
+        without: str | None = None,
     ) -> Job:
-        """One of PyTorch's files, under its own slice of `selected_mobile_ops.h`."""
+        """One of PyTorch's files, under its own slice of `selected_mobile_ops.h`.
+
+        The function `without` is renamed, so that nothing calls it and the linker drops it.
+        """
         unit = self.workspace.units[name]
         content = self.workspace.tree.own_digests.get(name, "")
         flags = self._flags(unit, cold=matches(name, recipe().cold_files))
-        late = self._lto_flags if lto and unit.path.suffix in (".cpp", ".cc") else ()
+        late: tuple[str, ...] = (
+            self._lto_flags if lto and unit.path.suffix in (".cpp", ".cc") else ()
+        )
+        late += (f"-D{without}={without}_left_out",) if without else ()
         if unit.library == "c10" and (precompiled := self._precompiled(flags, _C10_HEADER)):
             local = self._use(precompiled)
             return self._job(name, unit.path, flags + late, content, local=local, needs=precompiled)
@@ -178,7 +190,7 @@ class JobPlanner:
         local: tuple[str, ...] = (),
         late: tuple[str, ...] = (),
     ) -> Job:
-        """`late` flags matter only to code generation, so a precompiled header can do without."""
+        """`late` flags have no bearing on the precompiled header, which does without them."""
         hooks = (f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/=")
         flags = (flags[0], *hooks, *flags[1:])
         precompiled = self._precompiled(flags, _ATEN_HEADER) if precompile else None

@@ -65,7 +65,7 @@ def make_catalog(
             for section in file.defined.values()
         }
         for name, part in recipe().parts.items()
-        if not part.traced
+        if not part.traced and not part.replaced
     }
     optional = set().union(*doors.values())
     catalog = assemble_catalog(

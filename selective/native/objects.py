@@ -22,16 +22,19 @@ from selective.native.own_sources import (
     api_jobs,
     api_symbols,
     functionalizer_job,
+    no_upgraders_job,
     placeholder_job,
     runner_job,
     tracer_job,
 )
 from selective.native.parts import (
     FUNCTIONALIZATION,
+    UPGRADERS,
     files_left_out,
     registry_keys,
+    replaced_function,
     self_registering,
-    with_parts_of_parts,
+    with_implied_parts,
 )
 from selective.native.placeholders import render_placeholders
 from selective.native.registries import Registries, generate_registries
@@ -92,7 +95,7 @@ class ObjectCompiler:
         users: Sequence[Job] = (),
     ) -> Compiled:
         """`users` are more objects, whose global functions are kept as the C API's are."""
-        resolution = with_parts_of_parts(resolution)
+        resolution = with_implied_parts(resolution, self._catalog)
         registries = generate_registries(
             self.planner.workspace.tree,
             resolution.operators,
@@ -106,7 +109,9 @@ class ObjectCompiler:
             for name, path in registries.sources.items()
         ]
         last = [*self._own_jobs(resolution, tracing), *users]
-        job = cache(partial(self._job, Slicer(resolution, self._catalog), tracing))
+        job = cache(
+            partial(self._job, Slicer(resolution, self._catalog), resolution.parts, tracing)
+        )
         left_out = files_left_out(self._units, resolution.parts)
         wanted = self._first_guess(resolution, tracing) - left_out.keys()
 
@@ -178,14 +183,16 @@ class ObjectCompiler:
             self.reporter.step(f"Adding {len(absent)} operators that the compiled code calls")
             start = resolution | Resolution(operators=absent)
 
-    def _job(self, slicer: Slicer, tracing: bool, name: str) -> Job:
+    def _job(self, slicer: Slicer, parts: Collection[str], tracing: bool, name: str) -> Job:
         header = slicer.header(name, reads_allowlists=self.planner.reads_allowlists(name))
         facts = self._catalog.files.get(name)
         # Kernels with every dtype are most of a build's time, and gain little from LTO.
         is_heavy = header == EVERYTHING and (
             bool(facts and facts.tags) or self._can_be_deferred(name)
         )
-        job = self.planner.pytorch(name, header, tracing=tracing, lto=not is_heavy)
+        job = self.planner.pytorch(
+            name, header, tracing=tracing, lto=not is_heavy, without=replaced_function(name, parts)
+        )
         if tracing and self._can_be_deferred(name) and not job.output.exists():
             return self.planner.unoptimised(name)
         return self.planner.with_trimming_shortcut(job) if slicer.trimmed_tags(name) else job
@@ -215,6 +222,7 @@ class ObjectCompiler:
         return [
             *api_jobs(self.planner),
             *[functionalizer_job(self.planner)] * (FUNCTIONALIZATION in resolution.parts),
+            *[no_upgraders_job(self.planner)] * (UPGRADERS not in resolution.parts),
             *[tracer_job(self.planner)] * tracing,
             *self._custom_jobs(resolution, tracing),
         ]

@@ -30,6 +30,10 @@ def functionalizer_job(planner: JobPlanner) -> Job:
     return planner.ours("selective/api_functionalize.cpp", CPP / "api_functionalize.cpp")
 
 
+def no_upgraders_job(planner: JobPlanner) -> Job:
+    return planner.ours("selective/no_upgraders.cpp", CPP / "no_upgraders.cpp")
+
+
 def tracer_job(planner: JobPlanner) -> Job:
     return planner.ours("selective/trace.cpp", CPP / "trace.cpp")
 

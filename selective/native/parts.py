@@ -9,22 +9,20 @@ from selective.catalog.facts import Catalog
 from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Inputs, Source
 from selective.core.project import Project
-from selective.native.catalogs import find_catalog
 from selective.native.config import Part, matches, recipe
 from selective.resolve.closure import close
 from selective.resolve.demand import Demand
 from selective.resolve.resolution import Reason, Resolution
 
-FUNCTIONALIZATION = "functionalization"
+FUNCTIONALIZATION, UPGRADERS = "functionalization", "upgraders"
 
 
 def with_parts(
-    demand: Demand, inputs: Inputs, catalog: Catalog | None = None, asked: Collection[str] = ()
+    demand: Demand, inputs: Inputs, catalog: Catalog, asked: Collection[str] = ()
 ) -> Demand:
     """Adds the parts that the inputs need, but for those that only a trace can rule out.
 
-    `asked` are kept as those in the project file are. Functionalization takes its calls from
-    `catalog`.
+    `asked` are kept as those in the project file are.
     """
     project = inputs.project
     asked = {*asked, *(project.parts if project else ())}
@@ -48,7 +46,7 @@ def with_parts(
             given |= Resolution(parts=parts)
     demand = replace(demand, needs=needs, given=given)
     if FUNCTIONALIZATION in demand.all_needs.parts:
-        return _with_functional_edges(demand, catalog or find_catalog(None))
+        return _with_functional_edges(demand, catalog)
     return demand
 
 
@@ -99,12 +97,16 @@ def traced_parts(files: Iterable[str], reason: Reason) -> Resolution:
     return Resolution(parts=dict.fromkeys(chosen, reason))
 
 
-def with_parts_of_parts(resolution: Resolution) -> Resolution:
+def with_implied_parts(resolution: Resolution, catalog: Catalog) -> Resolution:
+    """Adds those that follow from its roots or from other parts, and so are in no input's list."""
     needed = {
         other: Reason("needed", source=name)
-        for name in sorted(resolution.parts)
+        # Another release's build may name other parts.
+        for name in sorted(resolution.parts.keys() & recipe().parts.keys())
         for other in recipe().parts[name].needs
     }
+    if upgraded := resolution.roots & {each.operator for each in catalog.upgraders}:
+        needed[UPGRADERS] = Reason("needed", by=min(upgraded), source=min(upgraded))
     return resolution | Resolution(parts=needed)
 
 
@@ -114,4 +116,11 @@ def part_of(file: str) -> str | None:
 
 def files_left_out(files: Iterable[str], kept: Collection[str]) -> dict[str, str]:
     """Those of the files that are in some other part than the kept ones, with that part."""
-    return {file: part for file in files if (part := part_of(file)) and part not in kept}
+    linked = {*kept, *(name for name, part in recipe().parts.items() if part.replaced)}
+    return {file: part for file in files if (part := part_of(file)) and part not in linked}
+
+
+def replaced_function(file: str, kept: Collection[str]) -> str | None:
+    """The function of this file that gives way to one of ours."""
+    part = part_of(file)
+    return recipe().parts[part].replaced if part and part not in kept else None

@@ -152,7 +152,7 @@ def test_a_model_that_cannot_run_is_refused_with_the_cause(fixtures, changes, me
 def test_the_models_decide_backends_and_parts(fixtures):
     def needs(name):
         inputs = read_inputs([fixtures / name])
-        return with_parts(find_demand(inputs, CATALOG), inputs).all_needs
+        return with_parts(find_demand(inputs, CATALOG), inputs, CATALOG).all_needs
 
     assert needs("mobilenet_v2.ptl").backends == {"CPU"}
     assert needs("more/quantized.ptl").backends == {"CPU", "QuantizedCPU"}
@@ -166,7 +166,7 @@ def test_the_project_file_can_keep_a_part(fixtures, write):
     def parts(name):
         project = {"version": 1, "models": [str(fixtures / "scripted.ptl")], "parts": [name]}
         inputs = read_inputs([write("selective.yaml", json.dumps(project))])
-        return set(with_parts(find_demand(inputs, CATALOG), inputs).all_needs.parts)
+        return set(with_parts(find_demand(inputs, CATALOG), inputs, CATALOG).all_needs.parts)
 
     assert parts("autograd") == {"autograd"}
     with pytest.raises(InputError, match="Did you mean autograd"):

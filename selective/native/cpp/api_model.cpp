@@ -9,6 +9,7 @@
 #include <torch/csrc/jit/mobile/import.h>
 #include <torch/csrc/jit/mobile/module.h>
 
+#include <cstring>
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -21,6 +22,9 @@ struct selective_model {
 };
 
 namespace selective {
+
+[[noreturn]] void part_left_out(const char* name);
+
 namespace {
 
 thread_local std::string last_error;
@@ -63,9 +67,12 @@ selective_model* load(std::istream& in) {
   try {
     torch::jit::ExtraFilesMap extra_files;
     model->module = torch::jit::_load_for_mobile(in, std::nullopt, extra_files, 0);
-  } catch (const std::exception&) {
+  } catch (const std::exception& error) {
     // Loading runs __setstate__ methods, which fail on their own missing operators.
     require_operators(operators_in_archive(in));
+    if (std::strstr(error.what(), "larger than the upgrader function list length 0")) {
+      part_left_out("upgraders");
+    }
     throw;
   }
   std::vector<c10::OperatorName> unresolved;

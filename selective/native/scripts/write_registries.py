@@ -7,6 +7,7 @@ include `Functionalize`, and `operators`, which is null for all of them.
 
 from __future__ import annotations
 
+import gc
 import importlib
 import json
 import re
@@ -161,6 +162,8 @@ def call_stubs(functions: list[Any]) -> Iterator[str]:
 
 
 def main(request_path: str, output: str) -> None:
+    # Nearly all that torchgen parses lives to the end, and searching it for cycles is slow.
+    gc.disable()
     request = json.loads(Path(request_path).read_text())
     parsed = gen.parse_native_yaml(
         f"{ATEN}/native/native_functions.yaml", f"{ATEN}/native/tags.yaml"
