@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from selective.catalog.facts import FileFacts
@@ -19,6 +20,10 @@ from selective.native.reporter import Reporter
 
 # The heaviest of PyTorch's files need about this much to compile.
 _MEMORY_PER_JOB = 2 << 30
+_CONTAINER_MEMORY_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 _HEADER_COST = 8.0
 _COST_WORTH_SHOWING = 3.0
 _FINISHED = "finished "
@@ -26,6 +31,10 @@ _FINISHED = "finished "
 
 def default_parallelism() -> int:
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    for limit in _CONTAINER_MEMORY_LIMITS:
+        # Without a limit the file is missing, or says `max`.
+        with suppress(OSError, ValueError):
+            memory = min(memory, int(limit.read_text()))
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return max(1, min(cores, memory // _MEMORY_PER_JOB))
 

@@ -10,7 +10,7 @@ from selective.catalog.facts import Catalog
 from selective.core.inputs import Source
 from selective.native.link import link
 from selective.native.objects import Compiled, ObjectCompiler
-from selective.native.parts import traced_parts
+from selective.native.parts import traced_parts, with_implied_parts
 from selective.native.reporter import Reporter
 from selective.native.tracer import Tracer
 from selective.resolve.closure import with_required_classes
@@ -82,7 +82,8 @@ class Pipeline:
         offered = start | traced_parts(self.catalog.files, reason)
         compiled = self.compiler.compile_closure(offered, self.demand.edges)
         reached = start | traced_parts(set(map(compiled.graph.file_of, compiled.live)), reason)
-        return replace(compiled, resolution=replace(compiled.resolution, parts=reached.parts))
+        parts = with_implied_parts(reached, self.catalog).parts
+        return replace(compiled, resolution=replace(compiled.resolution, parts=parts))
 
     def _link(self, compiled: Compiled, folder: Path) -> None:
         self.reporter.step("Linking, with link-time optimisation" if self.lto else "Linking")

@@ -13,6 +13,7 @@ from selective.native.config import recipe
 from selective.native.link import link
 from selective.native.machines import Machine
 from selective.native.objects import Compiled, ObjectCompiler
+from selective.native.parts import UPGRADERS
 from selective.native.placeholders import file_missed, part_missed
 from selective.native.samples import Call
 from selective.native.tracing import trace_model
@@ -39,7 +40,9 @@ class Tracer:
             if source.model:
                 self.compiler.reporter.step(f"Tracing {source.name}")
                 closure, trace = self._trace_one(closure, source.name, source.model, demand.edges)
-                used = trace.used | Resolution(parts=closure.resolution.parts)
+                # The upgraders may be there for another model's roots.
+                parts = {k: why for k, why in closure.resolution.parts.items() if k != UPGRADERS}
+                used = trace.used | Resolution(parts=parts)
                 traces[source.name] = replace(trace, used=used)
         return traces
 

@@ -1,9 +1,12 @@
+import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from selective import ToolError
+from selective.native import compiler
 from selective.native.compiler import compile_jobs
 from selective.native.jobs import Job
 from selective.native.outputs import publish
@@ -62,6 +65,30 @@ def test_a_compile_error_shows_the_file_the_first_error_and_the_log(job):
     assert "first_unknown" in message and "second_unknown" not in message
     assert "second_unknown" in Path(re.search(r"log is (.*)", message)[1]).read_text()
     assert not broken.output.exists()
+
+
+def test_a_shortcut_is_tried_first_and_may_fail(job):
+    quick, usual, broken = job("a.c", "int quick;"), job("b.c", "int usual;"), job("c.c", "oops")
+    compile_jobs({replace(usual, shortcut=quick.command): 1}, 1, Reporter())
+    assert b"quick" in usual.output.read_bytes()
+    usual.output.unlink()
+    compile_jobs({replace(usual, shortcut=broken.command): 1}, 1, Reporter())
+    assert b"usual" in usual.output.read_bytes()
+
+
+def test_the_error_shown_is_not_the_shortcuts(job):
+    first, second = job("a.c", "int a = in_shortcut;"), job("b.c", "int b = in_command;")
+    with pytest.raises(ToolError, match="in_command"):
+        compile_jobs({replace(second, shortcut=first.command): 1}, 1, Reporter())
+
+
+@pytest.mark.parametrize(("limit", "jobs"), [("max", 8), (6 << 30, 3), (1 << 30, 1)])
+def test_parallelism_respects_a_containers_memory(write, tmp_path, monkeypatch, limit, jobs):
+    files = (tmp_path / "missing", write("memory.max", f"{limit}\n"))
+    monkeypatch.setattr(compiler, "_CONTAINER_MEMORY_LIMITS", files)
+    monkeypatch.setattr(os, "sysconf", {"SC_PAGE_SIZE": 1, "SC_PHYS_PAGES": 16 << 30}.get)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
+    assert compiler.default_parallelism() == jobs
 
 
 def test_file_names_stay_text_in_ninja_and_the_shell(job, tmp_path):

@@ -11,8 +11,9 @@ from selective import InputError, VerificationError, read_inputs
 from selective.catalog.shipped import SHIPPED_PATH, operator_names
 from selective.catalog.store import dump_catalog, load_catalog
 from selective.core.model import StoredTensor
+from selective.gate.lite_needs import study_inputs
 from selective.native.jobs import EVERYTHING
-from selective.native.parts import with_parts
+from selective.native.parts import with_implied_parts, with_parts
 from selective.native.slices import Slicer
 from selective.resolve.closure import close, files_needed
 from selective.resolve.demand import enforce_deny_list, find_demand
@@ -160,6 +161,22 @@ def test_the_models_decide_backends_and_parts(fixtures):
     assert set(needs("mobilenet_v2.ptl").parts) == set()
     assert set(needs("more/flatbuffer.ptl").parts) == {"flatbuffer"}
     assert set(needs("operators/flat.yaml").parts) == {"flatbuffer"}
+
+
+def test_upgraders_come_with_any_root_that_has_one():
+    def parts(*names):
+        return with_implied_parts(close(roots(*names), CATALOG, {}), CATALOG).parts
+
+    assert "aten::div_.Scalar" in close(roots("aten::mean.dim"), CATALOG, {}).operators
+    assert "upgraders" not in parts("aten::mean.dim")
+    assert str(parts("aten::mean.dim", "aten::gelu")["upgraders"]) == "needed by aten::gelu"
+
+
+def test_no_lock_needs_the_upgraders_by_name(pytorch_source):
+    """Locks that were written when every runtime had them must still pass."""
+    path = pytorch_source / "test/cpp/jit/upgrader_models/test_versioned_div_tensor_v2.ptl"
+    (needs,) = study_inputs(read_inputs([path]), "safe").lock.inputs.values()
+    assert "aten::div.Tensor" in needs.roots and not needs.parts
 
 
 def test_the_project_file_can_keep_a_part(fixtures, write):

@@ -94,12 +94,27 @@ def test_a_flat_list_builds_through_its_closure(build, fixtures, export):
     runtime.assert_matches(*export("network", network, np.ones((2, 3, 4))))
 
 
-def test_an_old_model_runs_through_its_upgrader(build, pytorch_source, tmp_path):
+def test_an_old_model_runs_through_its_upgrader(build, pytorch_source, run_cli, tmp_path):
     model = pytorch_source / "test/cpp/jit/upgrader_models/test_versioned_div_tensor_v2.ptl"
     # Before the upgrade, dividing integers truncated.
     expected = {f"output_{place}": np.array([3]) for place in range(3)}
     np.savez(tmp_path / "old.npz", input_0=np.array([7]), input_1=np.array([2]), **expected)
-    build(model).assert_matches(model, tmp_path / "old.npz")
+    runtime = build(model)
+    runtime.assert_matches(model, tmp_path / "old.npz")
+    assert "needed by aten::div.Tensor" in run_cli("audit", runtime.folder, "--format", "json").out
+
+
+def test_an_old_model_is_refused_where_the_upgraders_were_left_out(
+    build, fixtures, pytorch_source, run_cli, tmp_path
+):
+    """Its one operator is there, as an inner one, and would run with today's meaning."""
+    models = pytorch_source / "test/cpp/jit/upgrader_models"
+    model = models / "test_versioned_div_scalar_inplace_int_v2.ptl"
+    runtime = build(fixtures / "mobilenet_v2.ptl", "--mode", "safe")
+    assert not runtime.manifest["operators"]["aten::div_.Scalar"]["root"]
+    np.savez(tmp_path / "old.npz", input_0=np.array([7]), input_1=np.array(2))
+    result = run_cli("run", runtime.folder, model, tmp_path / "old.npz")
+    assert (result.code, "the part 'upgraders' was left out" in result.err) == (1, True)
 
 
 def test_a_patched_kernel_gets_what_the_catalog_does_not_know_of(

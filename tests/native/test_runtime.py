@@ -45,6 +45,13 @@ def test_the_manifest_gives_reasons_and_what_tracing_missed(traced):
     assert (reason["kind"], reason["by"]) == ("traced", "aten::_batch_norm_impl_index")
 
 
+def test_the_upgraders_are_kept_for_the_one_model_that_could_need_them(traced, mobilenet, run_cli):
+    assert "upgraders" not in mobilenet.manifest["parts"]
+    assert traced.manifest["parts"]["upgraders"]["by"] == "aten::gelu"
+    chain = run_cli("why", "upgraders", traced.folder).out
+    assert "transformer.ptl" in chain and "mobilenet_v2.ptl" not in chain
+
+
 def test_a_safe_build_takes_other_shapes_and_dtypes(safe, fixtures, export, doubler):
     safe.assert_matches(fixtures / "transformer.ptl", fixtures / "samples/transformer.longer.npz")
     for dtype in ("int64", "int8", "float16", "float64", "complex64", "bool"):

@@ -1,0 +1,58 @@
+"""The shortcut that spares the compiler the dtypes that are left out, on PyTorch's own macros."""
+
+from dataclasses import replace
+
+import pytest
+
+import selective
+from selective.catalog.object_file import read_object
+from selective.catalog.probes import PROBE_PREFIX, decode_probe
+from selective.emit.header import render_header
+from selective.native.compiler import compile_jobs
+from selective.native.jobs import JobPlanner
+from selective.native.targets import load_target
+from selective.native.toolchain import find_toolchain
+from selective.native.tree import open_tree
+from selective.native.workspace import prepare_workspace
+
+pytestmark = pytest.mark.native
+
+KERNEL = """\
+#include <ATen/Dispatch.h>
+template <class T> int width() {{ static_assert({condition}); return sizeof(T); }}
+int kernel(at::ScalarType dtype) {{
+  return AT_DISPATCH_FLOATING_TYPES(dtype, "{tag}", [&] {{ return width<scalar_t>(); }});
+}}
+"""
+
+
+@pytest.fixture
+def job(pytorch_source, write, tmp_path):
+    tree, toolchain = open_tree(pytorch_source), find_toolchain("clang")
+    workspace = prepare_workspace(tree, toolchain, load_target("host"), selective.Reporter())
+    planner = JobPlanner(workspace)
+    header = render_header(selective.SelectiveBuilder(kernel_metadata={"kept": {"Float"}}))
+
+    def make(**words):
+        source = write("kernel.cpp", KERNEL.format(**words))
+        plain = planner.custom(source.name, source, header, tracing=False)
+        return replace(planner.with_trimming_shortcut(plain), output=tmp_path / "kernel.o")
+
+    return make
+
+
+def compiled_cases(job):
+    compile_jobs({job: 1}, 1, selective.Reporter())
+    symbols = read_object(job.output).defined
+    return {decode_probe(symbol) for symbol in symbols if symbol.startswith(PROBE_PREFIX)}
+
+
+def test_a_dtype_that_is_left_out_is_never_instantiated(job):
+    floats_only = job(tag="kept", condition="std::is_same_v<T, float>")
+    with pytest.raises(selective.ToolError, match="static assertion"):
+        compiled_cases(replace(floats_only, shortcut=()))
+    assert compiled_cases(floats_only) == {("kept", "Float")}
+
+
+def test_a_switch_with_no_case_left_still_compiles(job):
+    assert compiled_cases(job(tag="dropped", condition="true")) == set()
