@@ -45,9 +45,8 @@ def estimated_from(paths, folder, mode, catalog):
     if mode == "traced":
         return resolution_of(read_manifest(folder))
     inputs = selective.read_inputs(paths)
-    return static_closure(
-        with_parts(find_demand(inputs, catalog), inputs, catalog).all_needs, catalog, {}
-    )
+    demand = with_parts(find_demand(inputs, catalog), inputs, catalog)
+    return static_closure(demand.all_needs, catalog, {})
 
 
 def fit(terms, sizes):

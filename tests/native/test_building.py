@@ -141,6 +141,7 @@ def test_custom_operators_classes_and_features_are_traced(build, fixtures):
     manifest = runtime.manifest
     assert ": matches " in runtime.printed
     assert manifest["operators"]["aten::sigmoid"]["reason"]["by"] == "example::squash"
+    runtime.assert_matches(fixtures / "custom/custom.ptl", fixtures / "samples/custom.unseen.npz")
     assert "Gain" in manifest["custom_classes"]
     assert manifest["build_features"]["squashing"]["by"] == "example::squash"
     assert "FEATURE_ALLOWLIST squashing;" in (runtime.folder / "selected_mobile_ops.h").read_text()

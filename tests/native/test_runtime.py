@@ -10,7 +10,7 @@ import selective
 
 pytestmark = pytest.mark.native
 
-BEST_STOCK_SIZE = 4_055_024
+BEST_STOCK_SIZE = 3_842_240
 
 
 def test_mobilenet_is_smaller_than_the_best_stock_build(mobilenet):
@@ -94,6 +94,9 @@ def test_prepacked_quantized_and_other_kinds_of_model_share_a_runtime(build, fix
     classes = runtime.manifest["custom_classes"].keys()
     assert {"Conv2dOpContext", "Conv2dPackedParamsBase"} <= classes
     assert "CellParamsBase" not in classes
+    for name in ("prepacked", "quantized"):
+        model = fixtures / f"more/{name}.ptl"
+        runtime.assert_matches(model, fixtures / f"samples/{name}.unseen.npz")
 
 
 def test_run_writes_the_outputs_from_a_folder_that_was_moved(traced, fixtures, run_cli, tmp_path):
