@@ -88,9 +88,8 @@ class JobPlanner:
         unit = self.workspace.units[name]
         content = self.workspace.tree.own_digests.get(name, "")
         flags = self._flags(unit, cold=matches(name, recipe().cold_files))
-        late: tuple[str, ...] = (
-            self._lto_flags if lto and unit.path.suffix in (".cpp", ".cc") else ()
-        )
+        is_cpp = unit.path.suffix in (".cpp", ".cc")
+        late: tuple[str, ...] = self._lto_flags if lto and is_cpp else ()
         late += (f"-D{without}={without}_left_out",) if without else ()
         if unit.library == "c10" and (precompiled := self._precompiled(flags, _C10_HEADER)):
             local = self._use(precompiled)

@@ -20,9 +20,10 @@ pytestmark = pytest.mark.native
 KERNEL = """\
 #include <ATen/Dispatch.h>
 template <class T> int width() {{ static_assert({condition}); return sizeof(T); }}
-int kernel(at::ScalarType dtype) {{
+inline int kernel(at::ScalarType dtype) {{
   return AT_DISPATCH_FLOATING_TYPES(dtype, "{tag}", [&] {{ return width<scalar_t>(); }});
 }}
+auto* used = &kernel;
 """
 
 
@@ -41,10 +42,14 @@ def job(pytorch_source, write, tmp_path):
     return make
 
 
-def compiled_cases(job):
+def symbols_of(job):
+    job.output.unlink(missing_ok=True)
     compile_jobs({job: 1}, 1, selective.Reporter())
-    symbols = read_object(job.output).defined
-    return {decode_probe(symbol) for symbol in symbols if symbol.startswith(PROBE_PREFIX)}
+    return read_object(job.output).defined
+
+
+def compiled_cases(job):
+    return {decode_probe(name) for name in symbols_of(job) if name.startswith(PROBE_PREFIX)}
 
 
 def test_a_dtype_that_is_left_out_is_never_instantiated(job):
@@ -56,3 +61,17 @@ def test_a_dtype_that_is_left_out_is_never_instantiated(job):
 
 def test_a_switch_with_no_case_left_still_compiles(job):
     assert compiled_cases(job(tag="dropped", condition="true")) == set()
+
+
+def test_no_lambda_has_one_symbol_with_and_without_the_shortcut(job):
+    """Their captures can differ, and the linker would keep one of them for both files."""
+
+    def lambdas(job):
+        return {name for name in symbols_of(job) if name.startswith("_ZZ")}
+
+    both = job(tag="kept", condition="true")
+    flags = ("-O0",)
+    usual = lambdas(replace(both, command=both.command + flags, shortcut=()))
+    shared = usual & lambdas(replace(both, shortcut=both.shortcut + flags))
+    assert any("6kernel" in name for name in usual)
+    assert not any("6kernel" in name for name in shared)

@@ -20,7 +20,24 @@ template <bool IsKept, class Body>
   }
 }
 
+[[noreturn, gnu::noinline]] inline void no_such_case(const char* tag, c10::ScalarType dtype) {
+  TORCH_CHECK(false, '"', tag, "\" not implemented for '", c10::toString(dtype), "'");
+}
+
 } // namespace selective
+
+// In an inline function, this lambda has the same symbol as in a file compiled without this header,
+// but may capture other variables. Inlining it keeps the linker from mixing the two.
+#undef AT_DISPATCH_SWITCH
+#define AT_DISPATCH_SWITCH(dtype, tag, ...)                            \
+  [&]() __attribute__((always_inline)) {                               \
+    constexpr const char* at_dispatch_name = tag;                      \
+    switch (const auto selective_dtype = ::detail::scalar_type(dtype)) { \
+      __VA_ARGS__                                                      \
+      default:                                                         \
+        ::selective::no_such_case(at_dispatch_name, selective_dtype);  \
+    }                                                                  \
+  }()
 
 #undef AT_PRIVATE_CASE_TYPE_USING_HINT
 #define AT_PRIVATE_CASE_TYPE_USING_HINT(dtype, alias, ...)                                    \
