@@ -118,7 +118,7 @@ class JobPlanner:
         after_compiler = len(self._launcher) + 1
         start, rest = job.command[:after_compiler], job.command[after_compiler:]
         key = digest(job.output.stem, (_TRIMMING / "ATen/Dispatch.h").read_bytes())
-        shortcut = (*start, f"-I{_TRIMMING}", *rest)
+        shortcut = (*start, f"-I{_TRIMMING}", f"-ffile-prefix-map={_TRIMMING}/=", *rest)
         return replace(job, output=job.output.with_stem(key), shortcut=shortcut)
 
     def unoptimised(self, name: str) -> Job:

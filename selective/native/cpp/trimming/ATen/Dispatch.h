@@ -29,24 +29,24 @@ template <bool IsKept, class Body>
 // In an inline function, this lambda has the same symbol as in a file compiled without this header,
 // but may capture other variables. Inlining it keeps the linker from mixing the two.
 #undef AT_DISPATCH_SWITCH
-#define AT_DISPATCH_SWITCH(dtype, tag, ...)                            \
-  [&]() __attribute__((always_inline)) {                               \
-    constexpr const char* at_dispatch_name = tag;                      \
-    switch (const auto selective_dtype = ::detail::scalar_type(dtype)) { \
-      __VA_ARGS__                                                      \
-      default:                                                         \
-        ::selective::no_such_case(at_dispatch_name, selective_dtype);  \
-    }                                                                  \
+#define AT_DISPATCH_SWITCH(dtype, tag, ...)                                                    \
+  [&]() __attribute__((always_inline)) {                                                       \
+    constexpr const char* at_dispatch_name = tag;                                              \
+    switch (const auto selective_dtype = ::detail::scalar_type(dtype)) {                       \
+      __VA_ARGS__                                                                              \
+      default:                                                                                 \
+        ::selective::no_such_case(at_dispatch_name, selective_dtype);                          \
+    }                                                                                          \
   }()
 
 #undef AT_PRIVATE_CASE_TYPE_USING_HINT
-#define AT_PRIVATE_CASE_TYPE_USING_HINT(dtype, alias, ...)                                    \
-  case dtype: {                                                                               \
-    AT_PRIVATE_CHECK_SELECTIVE_BUILD(dtype);                                                  \
-    using alias [[maybe_unused]] = c10::impl::ScalarTypeToCPPTypeT<dtype>;                    \
+#define AT_PRIVATE_CASE_TYPE_USING_HINT(dtype, alias, ...)                                     \
+  case dtype: {                                                                                \
+    AT_PRIVATE_CHECK_SELECTIVE_BUILD(dtype);                                                   \
+    using alias [[maybe_unused]] = c10::impl::ScalarTypeToCPPTypeT<dtype>;                     \
     constexpr bool selective_keeps = at::should_include_kernel_dtype(at_dispatch_name, dtype); \
-    if constexpr (selective_keeps) {                                                          \
-      return ::selective::call_if<selective_keeps>(                                           \
-          [&](auto) __attribute__((always_inline)) { return __VA_ARGS__(); });                \
-    }                                                                                         \
+    if constexpr (selective_keeps) {                                                           \
+      return ::selective::call_if<selective_keeps>(                                            \
+          [&](auto) __attribute__((always_inline)) { return __VA_ARGS__(); });                 \
+    }                                                                                          \
   }
