@@ -16,10 +16,12 @@ from selective.gate.lite_needs import RUNTIME, LiteInputs, as_needs, sample_key
 from selective.gate.lock import LIST, Needs, Subject, lacking
 from selective.gate.report import Failure, Report
 from selective.native.manifest import resolution_of
+from selective.native.own_sources import NO_UPGRADERS
+from selective.native.parts import UPGRADERS
 from selective.native.runner import Tolerance, calls_of, compare, run_call
 from selective.native.samples import Call
 from selective.resolve.closure import close
-from selective.resolve.demand import Demand
+from selective.resolve.demand import Demand, upgrader_calls
 from selective.resolve.resolution import Reason, Resolution
 from selective.resolve.traced import can_reach_tensors
 
@@ -63,6 +65,7 @@ class BuildCheck:
         refused = {failure.subject for failure in self._studied.unsupported}
         sources = self._studied.inputs.sources
         for source, subject in zip(sources, self._studied.subjects, strict=True):
+            subject = self._with_upgraders(source, subject)
             if missing := lacking(subject, offer, has_all_kernels=self._held.keeps_all_dtypes):
                 self._fail("build", subject, f"needs what {self._folder} does not have", missing)
             elif source.name in refused:
@@ -74,6 +77,17 @@ class BuildCheck:
                 self._fail("unproven", subject, message)
             else:
                 self._report.passes.append((subject.name, f"{self._folder} has all that it lists"))
+
+    def _with_upgraders(self, source: Source, subject: Subject) -> Subject:
+        """An inner operator can be called, but only a root brings its upgrader.
+
+        Builds from before they were optional have the upgraders, and do not list them.
+        """
+        are_left_out = NO_UPGRADERS in self._manifest.get("compiled_files", ())
+        if not (are_left_out and source.model and upgrader_calls(source.model, self._catalog)):
+            return subject
+        needs = replace(subject.needs, parts=subject.needs.parts | {UPGRADERS})
+        return replace(subject, needs=needs)
 
     def _check_model(self, source: Source, model: Model, subject: Subject) -> None:
         calls = calls_of(source)

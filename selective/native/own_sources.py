@@ -9,6 +9,7 @@ from selective.native.jobs import CPP, Job, JobPlanner
 
 API_HEADER = CPP / "include/selective_runtime.h"
 _API_FILES = {f"selective/{name}": CPP / name for name in ("api_model.cpp", "api_value.cpp")}
+NO_UPGRADERS = "selective/no_upgraders.cpp"
 OPTIONAL_FUNCTIONS = (
     "_ZN9selective11trace_modelERN5torch3jit6mobile6ModuleE",
     "selective_run_functionalized",
@@ -31,7 +32,7 @@ def functionalizer_job(planner: JobPlanner) -> Job:
 
 
 def no_upgraders_job(planner: JobPlanner) -> Job:
-    return planner.ours("selective/no_upgraders.cpp", CPP / "no_upgraders.cpp")
+    return planner.ours(NO_UPGRADERS, CPP / "no_upgraders.cpp")
 
 
 def tracer_job(planner: JobPlanner) -> Job:

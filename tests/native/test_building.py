@@ -102,6 +102,7 @@ def test_an_old_model_runs_through_its_upgrader(build, pytorch_source, run_cli, 
     runtime = build(model)
     runtime.assert_matches(model, tmp_path / "old.npz")
     assert "needed by aten::div.Tensor" in run_cli("audit", runtime.folder, "--format", "json").out
+    assert run_cli("check", model, "--no-lock", "--build", runtime.folder).code == 0
 
 
 def test_an_old_model_is_refused_where_the_upgraders_were_left_out(
@@ -115,6 +116,9 @@ def test_an_old_model_is_refused_where_the_upgraders_were_left_out(
     np.savez(tmp_path / "old.npz", input_0=np.array([7]), input_1=np.array(2))
     result = run_cli("run", runtime.folder, model, tmp_path / "old.npz")
     assert (result.code, "the part 'upgraders' was left out" in result.err) == (1, True)
+    # From the manifest alone, as for a target that cannot be run here.
+    checked = run_cli("check", model, "--no-lock", "--build", runtime.folder)
+    assert (checked.code, "optional part upgraders" in checked.out + checked.err) == (1, True)
 
 
 def test_a_patched_kernel_gets_what_the_catalog_does_not_know_of(
