@@ -2,7 +2,7 @@
 
     python benchmarks/stock.py traced|list FOLDER
 
-Each takes about 40 minutes on two cores. An interrupted build resumes, and its times add up.
+Each needs 70 to 80 CPU minutes. An interrupted build resumes, and its times add up.
 `benchmarks/build.py --stock FOLDER` reports the results beside ours.
 """
 
