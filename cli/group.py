@@ -33,7 +33,7 @@ COMMANDS = {
     "doctor": "Show what this machine lacks for a target, and how to get it.",
     "init": "Write a project file, selective.yaml.",
     "catalog": "Make the catalog of a PyTorch source tree.",
-    "cache": "Show the size of the cache, or prune it.",
+    "cache": "Show the size of the cache, or cut it down.",
 }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from selective.builds.folder import open_build
@@ -25,20 +25,22 @@ class Provenance:
     target: str
     emulator: list[str]
     custom_sources: list[str]
+    entries: list[str] = field(default_factory=list)
+    """Those of the cache that it was made from. The first release did not record them."""
 
 
-def _record(manifest: Manifest) -> Path:
+def record_of(manifest: Manifest) -> Path:
     return cache_folder("origins") / f"{manifest.library.sha256}.json"
 
 
 def remember(manifest: Manifest, provenance: Provenance) -> None:
-    write_if_changed(_record(manifest), json.dumps(asdict(provenance)))
-    mark_used(_record(manifest))
+    write_if_changed(record_of(manifest), json.dumps(asdict(provenance)))
+    mark_used(record_of(manifest))
 
 
 def recall(manifest: Manifest) -> Provenance | None:
     try:
-        return Provenance(**json.loads(_record(manifest).read_text()))
+        return Provenance(**json.loads(record_of(manifest).read_text()))
     except (OSError, ValueError, TypeError):
         return None
 

@@ -17,10 +17,22 @@ from selective.core.project import TRACED
 from selective.lite.manifest import with_weights
 from selective.lite.pipeline import make_build
 from selective.lite.request import Request, request_key
-from selective.system.cache import cache_folder, digest, file_digest, made_once, scratch_folder
+from selective.system.cache import (
+    cache_folder,
+    digest,
+    entry_names,
+    file_digest,
+    made_once,
+    recording_use,
+    scratch_folder,
+)
 from selective.system.reporter import Reporter
 
 _SHARE_WORTH_A_WARNING = 0.03
+_ENTRIES = ".entries"
+"""In a cached build: the entries of the cache that went into it, one a line."""
+
+_Verified = tuple[dict[str, bytes], list[Check], list[str]]
 
 
 def build_all(
@@ -30,7 +42,7 @@ def build_all(
     for request in requests:
         if len(requests) > 1:
             reporter.step(f"Building for {request.target.name}")
-        files, checks = _build(request, options, reporter)
+        files, checks, entries = _build(request, options, reporter)
         cached = parse_manifest(files[MANIFEST_NAME], MANIFEST_NAME)
         manifest = with_weights(cached, request, Tolerance(options.rtol, options.atol))
         built = Built(
@@ -39,7 +51,7 @@ def build_all(
             manifest=manifest,
             checks=checks,
             is_runnable=request.machine is not None,
-            provenance=_provenance(request, options),
+            provenance=_provenance(request, options, entries),
         )
         _warn_of_unsampled_methods(built.manifest, reporter)
         finished.append(built)
@@ -59,37 +71,45 @@ def _warn_of_unsampled_methods(manifest: Manifest, reporter: Reporter) -> None:
     )
 
 
-def _build(
-    request: Request, options: BuildOptions, reporter: Reporter
-) -> tuple[dict[str, bytes], list[Check]]:
-    """The build folder's files, and the checks that they passed."""
+def _build(request: Request, options: BuildOptions, reporter: Reporter) -> _Verified:
+    """The build folder's files, the checks that they passed, and the cache's entries for them."""
     inputs, project = request.inputs, request.project
     tolerance = Tolerance(options.rtol, options.atol)
 
-    def verified(built: Path) -> tuple[dict[str, bytes], list[Check]]:
-        made_once(built, lambda: make_build(request, built, options, reporter), reporter)
+    def make(built: Path) -> None:
+        with recording_use() as used:
+            make_build(request, built, options, reporter)
+        (built / _ENTRIES).write_text("\n".join(entry_names(used)))
+
+    def verified(built: Path) -> _Verified:
+        made_once(built, lambda: make(built), reporter)
         checks = []
         if request.machine:
             reporter.step(f"Verifying on {request.machine}")
             checks = verify(built, inputs, request.calls, tolerance, request.machine)
         paths = (path for path in sorted(built.rglob("[!.]*")) if path.is_file())
-        return {path.relative_to(built).as_posix(): path.read_bytes() for path in paths}, checks
+        files = {path.relative_to(built).as_posix(): path.read_bytes() for path in paths}
+        entries = (built / _ENTRIES).read_text().splitlines()
+        return files, checks, entries + entry_names([built, request.tree.path])
 
     if project.custom_sources:
         # Only the compiler knows what they include, so only their objects are cached.
         with scratch_folder() as scratch:
-            contents, checks = verified(scratch / "build")
+            contents, checks, entries = verified(scratch / "build")
     else:
         shared = cache_folder("builds") / request_key(request)
         is_reused = shared.exists()
         try:
-            contents, checks = verified(shared)
+            contents, checks, entries = verified(shared)
         except VerificationError:
             if not is_reused or request.mode != TRACED:
                 raise
             # The key leaves out the weights, and new ones can send a sample down another branch.
             weights = (file_digest(each.model.path) for each in inputs.sources if each.model)
-            contents, checks = verified(shared.with_name(digest(shared.name, *weights)))
+            for_weights = shared.with_name(digest(shared.name, *weights))
+            contents, checks, entries = verified(for_weights)
+            # It is what leads the next build here.
+            entries += entry_names([shared])
 
     size = len(contents[request.toolchain.platform.library])
     if project.max_size is not None and size > project.max_size:
@@ -98,10 +118,10 @@ def _build(
             f" {project.max_size:,}",
             hint="The output folder was left as it was.",
         )
-    return contents, checks
+    return contents, checks, entries
 
 
-def _provenance(request: Request, options: BuildOptions) -> Provenance:
+def _provenance(request: Request, options: BuildOptions, entries: list[str]) -> Provenance:
     return Provenance(
         source=str(request.tree.path) if options.source else None,
         tree=request.tree.digest,
@@ -109,4 +129,5 @@ def _provenance(request: Request, options: BuildOptions) -> Provenance:
         target=request.target.location,
         emulator=list(request.toolchain.emulator),
         custom_sources=[str(path.resolve()) for path in request.project.custom_sources],
+        entries=entries,
     )

@@ -17,9 +17,9 @@ from selective.lite.outputs import generated_files
 from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.modes import chosen_mode, mode_for_own_build
 from selective.lite.resolve.parts import registry_keys
-from selective.lite.source.fetch import fetch_sources
+from selective.lite.source.pinned import pinned_tree
 from selective.lite.source.registries import generate_registries
-from selective.lite.source.tree import SourceTree, open_tree
+from selective.lite.source.tree import SourceTree
 from selective.system.reporter import Reporter
 
 
@@ -37,7 +37,7 @@ def write_sources(
     kept = what_is_kept(inputs, release, mode, options)
     for note in kept.demand.notes:
         reporter.note(note)
-    resolution, tree = kept.unchecked, own_tree or open_tree(fetch_sources(release, reporter))
+    resolution, tree = kept.unchecked, own_tree or pinned_tree(release, reporter)
     for fault in uncorrected_faults(resolution, release):
         reporter.warn(fault)
     keys = registry_keys(resolution)

@@ -16,8 +16,7 @@ from selective.lite.compile.placeholders import BuiltFrom
 from selective.lite.contents import resolution_of
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.source.catalogs import open_source
-from selective.lite.source.fetch import fetch_sources
-from selective.lite.source.tree import open_tree
+from selective.lite.source.pinned import pinned_tree
 from selective.lite.source.workspace import prepare_workspace
 from selective.system.reporter import Reporter
 from selective.toolchain.ninja import default_parallelism
@@ -45,7 +44,7 @@ def reopen_build(folder: Path, reporter: Reporter) -> Reopened:
         tree = open_source(Path(origin.source))
     else:
         release = load_release(manifest.pytorch_version)
-        tree = open_tree(fetch_sources(release, reporter))
+        tree = pinned_tree(release, reporter)
     # The pinned sources once had cpuinfo as a library. The rest of them is the same.
     is_same = tree.digest == origin.tree or (
         not origin.source and "libcpuinfo.so.0" in manifest.shared_libraries

@@ -17,8 +17,8 @@ from selective.lite.resolve.demand import Demand, find_demand, reached_by_kernel
 from selective.lite.resolve.modes import DEFAULT_MODE, chosen_mode, needs_machine, settled_mode
 from selective.lite.resolve.parts import FUNCTIONALIZATION
 from selective.lite.source.catalogs import catalog_path
-from selective.lite.source.fetch import fetch_sources
-from selective.lite.source.tree import SourceTree, open_tree, require_submodules
+from selective.lite.source.pinned import pinned_tree
+from selective.lite.source.tree import SourceTree, require_submodules
 from selective.lite.source.workspace import has_fft
 from selective.read.samples import Call, calls_of
 from selective.system.cache import digest, package_digest
@@ -94,7 +94,7 @@ def prepare_request(
             instead = f"traced as {stand_in}, and " if stand_in else f"built in {mode} mode, and "
         problem = f"{error.message}, so {target.name} is {instead}not verified."
         reporter.warn(f"{problem} {error.hint or ''}".strip())
-    tree = own_tree or open_tree(fetch_sources(release, reporter))
+    tree = own_tree or pinned_tree(release, reporter)
     _require_fft(tree, demand)
     lto = options.lto and toolchain.has_lto
     return Request(

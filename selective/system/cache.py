@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,14 @@ from platformdirs import user_cache_path
 
 from selective.core.configs import CONFIGS
 from selective.core.errors import ToolError
+from selective.system.inventory import INVENTORY, files_in, matches_inventory, write_inventory
 from selective.system.reporter import Reporter
 
 COMPLETE = ".complete"
+"""What marks a finished folder of the first release's, which has no inventory."""
 SCRATCH_PREFIX = "selective-"
+
+_recordings: dict[object, set[Path]] = {}
 
 
 def cache_folder(*parts: str) -> Path:
@@ -61,6 +65,8 @@ def folder_digest(folder: Path) -> str:
 
 def mark_used(path: Path) -> bool:
     """Whether the entry exists. If so, it is now the last that `prune` would remove."""
+    for recording in list(_recordings.values()):
+        recording.add(path)
     try:
         os.utime(path)
     except OSError:
@@ -68,9 +74,53 @@ def mark_used(path: Path) -> bool:
     return True
 
 
+@contextmanager
+def recording_use() -> Iterator[set[Path]]:
+    """Collects all that is marked as used meanwhile, by any thread."""
+    token = object()
+    try:
+        yield _recordings.setdefault(token, set())
+    finally:
+        del _recordings[token]
+
+
+def entry_names(paths: Iterable[Path]) -> list[str]:
+    """Such as `objects/KEY.o`: the cache's entries that the paths are, or are in."""
+    root = cache_folder()
+    inside = (path.relative_to(root).parts for path in paths if path.is_relative_to(root))
+    return sorted({"/".join(parts[:2]) for parts in inside})
+
+
+def marker_of(folder: Path) -> Path:
+    """The file that says that a folder was finished, and whose date says when it was last used."""
+    is_old = (folder / COMPLETE).exists() and not (folder / INVENTORY).exists()
+    return folder / (COMPLETE if is_old else INVENTORY)
+
+
+def is_complete(folder: Path) -> bool:
+    """Whether the folder was finished, and has lost nothing since. It counts as used."""
+    marker = marker_of(folder)
+    return mark_used(marker) and (
+        marker.name == COMPLETE or matches_inventory(folder, package_digest)
+    )
+
+
+def mark_complete(
+    folder: Path, names: Iterable[str] | None = None, *, is_trimmed: bool = False
+) -> None:
+    """`names` are the files that it must keep, by default all."""
+    trimmed_by = package_digest() if is_trimmed else None
+    write_inventory(folder, files_in(folder) if names is None else names, trimmed_by)
+
+
+def mark_incomplete(folder: Path) -> None:
+    for name in (COMPLETE, INVENTORY):
+        (folder / name).unlink(missing_ok=True)
+
+
 def made_once(folder: Path, make: Callable[[], None], reporter: Reporter) -> Path:
-    """The folder, filled by `make` unless an earlier run got to the end of it."""
-    if mark_used(folder / COMPLETE):
+    """The folder, filled by `make` unless an earlier run did, and all of that is still there."""
+    if is_complete(folder):
         return folder
     lock = FileLock(f"{folder}.lock")
     try:
@@ -79,11 +129,12 @@ def made_once(folder: Path, make: Callable[[], None], reporter: Reporter) -> Pat
         reporter.step(f"Waiting for another build to prepare {folder}")
         lock.acquire()
     try:
-        if not (folder / COMPLETE).exists():
+        if not is_complete(folder):
+            mark_incomplete(folder)
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             make()
-            (folder / COMPLETE).touch()
+            mark_complete(folder)
     finally:
         lock.release()
     return folder
@@ -94,9 +145,23 @@ def read_index(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError) as error:
-        (path.parent / COMPLETE).unlink(missing_ok=True)
+        mark_incomplete(path.parent)
         hint = "Run the command again, and it is made afresh."
         raise ToolError("is damaged in the cache", where=str(path), hint=hint) from error
+
+
+def local_prefix(folder: Path, witness: Path) -> str:
+    """A start for the names of subfolders that do not survive a move or a restore of the cache.
+
+    Either gives the `witness` file a new status, and so a new prefix. Earlier ones' folders go.
+    """
+    status = witness.stat()
+    stamp = digest(str(witness), f"{status.st_mtime_ns} {status.st_ctime_ns}")
+    prefix = f"local-{stamp[:12]}-"
+    for each in folder.glob("local-*"):
+        if not each.name.startswith(prefix):
+            shutil.rmtree(each, ignore_errors=True)
+    return prefix
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from selective.system.cache import COMPLETE, SCRATCH_PREFIX, cache_folder
+from selective.system.cache import SCRATCH_PREFIX, cache_folder, mark_incomplete, marker_of
 from selective.system.ownership import starting_with
 
 _KEY = "[0-9a-f]{32}"
@@ -26,7 +26,7 @@ _FILES = {
 _MADE_ONCE = {
     "builds": _KEY,
     "registries": _KEY,
-    "sources": "(debian|git)-[0-9a-f]{12}",
+    "sources": "(debian|excerpt|git)-[0-9a-f]{12}",
     "workspaces": "[0-9a-f]{16}",
 }
 _FOLDERS = sorted((*_FILES, *_MADE_ONCE, "placeholders", "scratch"))
@@ -34,39 +34,42 @@ _LOG = starting_with("a log", rb"\$ ")
 _COMPILE = starting_with("a Ninja file", rb"rule compile\n  command = \$command_line\n")
 
 
-def cache_sizes(downloads: Collection[str]) -> dict[str, int]:
+def cache_sizes(downloads: Collection[str], root: Path | None = None) -> dict[str, int]:
     """The bytes of ours in each of the cache's folders. `downloads` are the pinned files' names."""
+    folders = ((root or cache_folder()) / name for name in _FOLDERS)
     return {
-        name: sum(map(_size, _entries(name, downloads)))
-        for name in _FOLDERS
-        if (cache_folder() / name).is_dir()
+        each.name: sum(map(_size, _entries(each, downloads))) for each in folders if each.is_dir()
     }
+
+
+def our_entries(downloads: Collection[str]) -> list[Path]:
+    """A folder comes before its lock."""
+    return sorted(each for name in _FOLDERS for each in _entries(cache_folder() / name, downloads))
 
 
 def prune(days: float, downloads: Collection[str]) -> None:
     """Removes the entries that nothing has used for so long."""
     deadline = time.time() - days * 86400
-    # Catalogs are small, and slow to make.
-    for name in set(_FOLDERS) - {"catalogs"}:
-        for entry in sorted(_entries(name, downloads)):
-            with suppress(FileNotFoundError):
-                _remove_if_older(entry, deadline)
+    for entry in our_entries(downloads):
+        with suppress(FileNotFoundError):
+            dated = marker_of(entry) if marker_of(entry).exists() else entry
+            # Catalogs are small, and slow to make.
+            if entry.parent.name != "catalogs" and dated.stat().st_mtime <= deadline:
+                remove_entry(entry)
 
 
-def _remove_if_older(entry: Path, deadline: float) -> None:
-    marker = entry / COMPLETE
-    if not (marker if marker.exists() else entry).stat().st_mtime <= deadline:
-        return
+def remove_entry(entry: Path) -> None:
+    """A lock stays for as long as its folder does."""
     if entry.is_dir():
         # First, so that a half-removed folder is never taken for a whole one.
-        marker.unlink(missing_ok=True)
+        mark_incomplete(entry)
         shutil.rmtree(entry)
     elif entry.suffix != ".lock" or not entry.with_suffix("").exists():
         entry.unlink()
 
 
-def _entries(folder: str, downloads: Collection[str]) -> Iterator[Path]:
-    for entry in (cache_folder() / folder).glob("*"):
+def _entries(folder: Path, downloads: Collection[str]) -> Iterator[Path]:
+    for entry in folder.glob("*"):
         with suppress(FileNotFoundError):
             if not entry.is_symlink() and _is_ours(entry, downloads):
                 yield entry
@@ -84,7 +87,7 @@ def _is_ours(entry: Path, downloads: Collection[str]) -> bool:
             return False
         if entry.suffix == ".lock":
             return entry.is_file() and not entry.stat().st_size
-        return entry.is_dir() and ((entry / COMPLETE).exists() or Path(f"{entry}.lock").exists())
+        return entry.is_dir() and (marker_of(entry).exists() or Path(f"{entry}.lock").exists())
     if folder == "placeholders":
         return bool(re.fullmatch(_KEY, name)) and (entry / "placeholders.cpp").is_file()
     # The first release used Python's own prefix, and is known only by a compile that it left.

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from selective.binary.truncation import is_cut_short
 from selective.core.errors import InputError
 from selective.system.cache import mark_used, scratch_folder
 from selective.system.lifeline import lifeline, tied
@@ -53,7 +54,7 @@ def default_parallelism() -> int:
 
 def compile_jobs(costs: Mapping[Job, float], parallelism: int, reporter: Reporter) -> None:
     """Makes the outputs that are not there yet. `costs` are relative guesses of each job's time."""
-    todo = [job for job in costs if not mark_used(job.output)]
+    todo = [job for job in costs if not mark_used(job.output) or is_cut_short(job.output)]
     # The longest first, so that no core idles at the end.
     todo.sort(key=lambda job: -costs[job])
     headers = [job.needs for job in todo if job.needs and not job.needs.output.exists()]

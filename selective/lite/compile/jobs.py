@@ -15,7 +15,7 @@ from selective.catalog.recipe import matches
 from selective.core.builder import SelectiveBuilder
 from selective.emit.header import HEADER_NAME, render_header
 from selective.lite.source.workspace import GENERATED, Unit, Workspace
-from selective.system.cache import cache_folder, digest, made_once
+from selective.system.cache import cache_folder, digest, local_prefix, made_once
 from selective.system.files import write_if_changed
 from selective.system.process import run
 from selective.system.reporter import Reporter
@@ -46,6 +46,8 @@ class JobPlanner:
         self._launcher = launcher
         self._objects = cache_folder("objects")
         self._support = self._copy_support_headers()
+        # Clang refuses a precompiled header once its inputs have other dates, as after a restore.
+        self._pch_prefix = local_prefix(self._support / "pch", self._support / "pch/common.h")
         self._own_headers = digest(*map(Path.read_bytes, _OWN_HEADERS))
         self._lto_flags = LTO_COMPILE_FLAGS if workspace.toolchain.has_lto else ()
         corrections = workspace.release.corrections.values()
@@ -229,7 +231,7 @@ class JobPlanner:
         # distcc cannot send a precompiled header, and ccache by default gives up on one.
         if self._launcher:
             return None
-        source = self._support / "pch" / digest(*flags) / "common.h"
+        source = self._support / "pch" / (self._pch_prefix + digest(*flags)) / "common.h"
         write_if_changed(source, text)
         is_clang = self.workspace.toolchain.is_clang
         command = (

@@ -44,9 +44,24 @@ def git_url() -> str | None:
     return os.environ.get("SELECTIVE_GIT_URL") or None
 
 
-def _from_tarballs(pins: SourcePins, files: Sequence[DebianFile], reporter: Reporter) -> Path:
+def sources_folder(release: Release) -> Path:
+    """Where `fetch_sources` puts the tree, if every file can be had."""
+    url = git_url()
+    return _git_folder(release.pins, url) if url else _debian_folder(release.pins.debian)
+
+
+def _debian_folder(files: Sequence[DebianFile]) -> Path:
     key = digest(*(f"{pin.sha256} {pin.into} {pin.within}" for pin in files))
-    folder = cache_folder("sources") / f"debian-{key[:12]}"
+    return cache_folder("sources") / f"debian-{key[:12]}"
+
+
+def _git_folder(pins: SourcePins, url: str) -> Path:
+    key = digest(url, _git_commit(pins), *pins.submodules)
+    return cache_folder("sources") / f"git-{key[:12]}"
+
+
+def _from_tarballs(pins: SourcePins, files: Sequence[DebianFile], reporter: Reporter) -> Path:
+    folder = _debian_folder(files)
 
     def archive_of(pin: DebianFile) -> Path:
         try:
@@ -77,11 +92,15 @@ def unpack(archive: Path, into: Path, *, within: str) -> None:
                 (into / name).write_bytes(content.read())
 
 
-def _from_git(pins: SourcePins, url: str, reporter: Reporter) -> Path:
+def _git_commit(pins: SourcePins) -> str:
     commit = os.environ.get("SELECTIVE_GIT_COMMIT", "").lower() or pins.git_commit
     if not re.fullmatch(r"[0-9a-f]{40}", commit):
         raise InputError("SELECTIVE_GIT_COMMIT must be a commit's 40 hexadecimal digits")
-    folder = cache_folder("sources") / f"git-{digest(url, commit, *pins.submodules)[:12]}"
+    return commit
+
+
+def _from_git(pins: SourcePins, url: str, reporter: Reporter) -> Path:
+    commit, folder = _git_commit(pins), _git_folder(pins, url)
 
     def git(doing: str, *words: str) -> str:
         program = require_program("git", purpose="for SELECTIVE_GIT_URL")

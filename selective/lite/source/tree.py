@@ -35,6 +35,8 @@ class SourceTree:
     """Of headers, templates, scripts: everything that more than one object may depend on."""
     own_digests: Mapping[str, str]
     """Of each C++ file that only its own object depends on, so a patch recompiles just that."""
+    is_excerpt: bool = False
+    """`path` holds only a few of `files`: see `pinned.py`."""
 
     @property
     def digest(self) -> str:

@@ -9,18 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from selective.catalog.recipe import matches
+from selective.catalog.recipe import Recipe, matches
 from selective.catalog.release import Release
 from selective.lite.source.configure import GENERATED, POCKETFFT, configure
+from selective.lite.source.pinned import whole_folder
 from selective.lite.source.tree import SourceTree
 from selective.system.cache import cache_folder, digest, made_once, read_index
 from selective.system.reporter import Reporter
 from selective.toolchain.probe import Toolchain
 from selective.toolchain.targets import Target
 
-__all__ = ["GENERATED", "Unit", "Workspace", "has_fft", "prepare_workspace"]
+__all__ = ["GENERATED", "UNITS", "Unit", "Workspace", "has_fft", "prepare_workspace", "read_units"]
 
-_UNITS = "units.json"
+UNITS = "units.json"
 
 
 class Unit(NamedTuple):
@@ -69,23 +70,27 @@ def prepare_workspace(
     folder = cache_folder("workspaces") / key[:16]
 
     def make() -> None:
+        whole = whole_folder(tree, reporter)
         reporter.step(f"Configuring PyTorch {tree.version} for {toolchain.description}")
         # A copy, not links: configuring writes into the tree, and would write through a link.
         for name in tree.files:
             (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(tree.path / name, folder / "source" / name)
+            shutil.copyfile(whole / name, folder / "source" / name)
         table = configure(folder, recipe, toolchain, target, options)
-        (folder / _UNITS).write_text(json.dumps(table))
+        (folder / UNITS).write_text(json.dumps(table))
 
     made_once(folder, make, reporter)
-    commands, rows = read_index(folder / _UNITS)
+    return Workspace(folder, tree, toolchain, identity, read_units(folder, recipe))
+
+
+def read_units(folder: Path, recipe: Recipe) -> dict[str, Unit]:
+    commands, rows = read_index(folder / UNITS)
     commands = [tuple(word.replace("\0", str(folder)) for word in each) for each in commands]
-    units = {
+    return {
         name: Unit(folder / path, commands[command], library)
         for name, path, command, library in rows
         if library not in recipe.unused_targets and not matches(name, recipe.unused_files)
     }
-    return Workspace(folder, tree, toolchain, identity, units)
 
 
 def has_fft(tree: SourceTree) -> bool:

@@ -1,0 +1,38 @@
+"""The part of a workspace that any selection may compile, which a trimmed cache keeps."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from selective.lite.source.configure import GENERATED
+from selective.system.inventory import files_in
+
+# Every header, since custom operators and packages may want any. Eigen's have no suffix.
+_HEADER = re.compile(r"[^.]+|.*\.(h|hh|hpp|inc|inl)")
+_NOTICE = re.compile(r"LICEN[CS]E|COPYING|NOTICE")
+_INCLUDED = re.compile(rb'#\s*include\s*[<"](?:[^>"\n]*/)?([^>"/\n]+)[>"]')
+
+
+def compiled_part(workspace: Path, compiled: Iterable[Path], ours: Path) -> set[str]:
+    """The `compiled` files, headers, notices, and whatever those or the C++ in `ours` include.
+
+    It has none of CMake's files and no precompiled header, which is good for one place only.
+    """
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    for top in ("source", GENERATED):
+        for name in files_in(workspace / top):
+            by_name[name.rpartition("/")[2]].append(f"{top}/{name}")
+    kept = {path.relative_to(workspace).as_posix() for path in compiled}
+    for name in [name for name in by_name if _HEADER.fullmatch(name) or _NOTICE.match(name)]:
+        kept.update(by_name.pop(name))
+    pending = [*(workspace / name for name in kept), *(ours / name for name in files_in(ours))]
+    while pending:
+        for included in _INCLUDED.findall(pending.pop().read_bytes()):
+            namesakes = by_name.pop(os.fsdecode(included), [])
+            kept.update(namesakes)
+            pending += (workspace / name for name in namesakes)
+    return kept
