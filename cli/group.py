@@ -22,6 +22,7 @@ COMMANDS = {
     "gen": "Write the header, the resolved selection and the registries.",
     "build": "Compile and verify a runtime with only what the inputs need.",
     "run": "Run a model on a build.",
+    "bench": "Time a model on a build: loading, latency, memory and each operator.",
     "package": "Package builds for an app: CMake and pkg-config, or an Android AAR.",
     "audit": "Show what is selected, why, and at what cost.",
     "why": "Print the shortest chain from a model to an operator, tag or class.",

@@ -16,12 +16,15 @@ if TYPE_CHECKING:
     from selective.audit.render import render_difference as render_difference
     from selective.audit.render import render_report as render_report
     from selective.audit.why import explain as explain
+    from selective.builds.bench import BenchOptions as BenchOptions
+    from selective.builds.bench import BenchResult as BenchResult
     from selective.builds.in_process.runtime import LoadedModel as LoadedModel
     from selective.builds.in_process.runtime import Runtime as Runtime
     from selective.builds.in_process.runtime import open_runtime as open_runtime
     from selective.builds.options import BuildOptions as BuildOptions
     from selective.builds.result import BuildResult as BuildResult
     from selective.commands.audit import run_audit as run_audit
+    from selective.commands.bench import bench_model as bench_model
     from selective.commands.build import build_runtime as build_runtime
     from selective.commands.build import build_runtimes as build_runtimes
     from selective.commands.check import run_check as run_check
@@ -58,6 +61,8 @@ if TYPE_CHECKING:
     from selective.system.reporter import Reporter as Reporter
 
 _MODULE_OF = {
+    "BenchOptions": "builds.bench",
+    "BenchResult": "builds.bench",
     "BuildOptions": "builds.options",
     "BuildResult": "builds.result",
     "CheckOptions": "gate.options",
@@ -72,6 +77,7 @@ _MODULE_OF = {
     "SelectiveError": "core.errors",
     "ToolError": "core.errors",
     "VerificationError": "core.errors",
+    "bench_model": "commands.bench",
     "build_runtime": "commands.build",
     "build_runtimes": "commands.build",
     "compare": "audit.diff",

@@ -17,7 +17,7 @@ from selective.builds.names import (
 )
 from selective.builds.publish import publish, require_ours, require_publishable, require_writable
 from selective.core.inputs import Inputs
-from selective.core.platforms import RUNNER
+from selective.core.platforms import BENCH, RUNNER
 from selective.emit.header import HEADER_NAME
 from selective.emit.selection_yaml import SELECTION_NAME
 from selective.system import kinds
@@ -26,7 +26,7 @@ from selective.toolchain.linker import DEBUG_SYMBOLS
 
 # Beside our manifest, these are ours whatever they hold: nobody edits them, but they get damaged.
 _OPAQUE = (
-    *(LIBRARY, "lib/libselective_runtime.dylib", RUNNER, DEBUG_SYMBOLS, SIZES_NAME),
+    *(LIBRARY, "lib/libselective_runtime.dylib", RUNNER, BENCH, DEBUG_SYMBOLS, SIZES_NAME),
     *(f"{PACKAGING}/libselective_jni.so", f"{PACKAGING}/parts.json"),
 )
 _NAMES = (MANIFEST_NAME, HEADER_NAME, SELECTION_NAME, API_HEADER, *_OPAQUE, *REGISTRIES)

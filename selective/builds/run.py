@@ -1,9 +1,10 @@
-"""Running a model through a build's selective-run."""
+"""Running a model through one of a build's programs."""
 
 from __future__ import annotations
 
 import re
 import signal
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from selective.builds.input_dtypes import sample_advice
 from selective.builds.provenance import machine_for_build
 from selective.builds.tolerance import as_text
 from selective.core.errors import ToolError, VerificationError
+from selective.core.platforms import RUNNER
 from selective.read.models import read_model
 from selective.read.samples import Call
 from selective.system.cache import scratch_folder
@@ -41,30 +43,48 @@ def run_call(
     `trace` gets the lines that a tracing library records, even in a run that fails.
     """
     machine = machine or machine_for_build(build)
+    words = ["--output", ".", *(["--threads", str(threads)] if threads else [])]
+    env = {} if trace is None else {"SELECTIVE_TRACE": _TRACE}
     with scratch_folder() as folder:
-        words = ["--output", "."]
-        words += ["--method", call.method] if call.method else ["--load-only"]
-        words += ["--threads", str(threads)] if threads else []
-        for place, word in enumerate(call.words):
-            if isinstance(word, np.ndarray):
-                np.save(folder / f"input_{place}.npy", word)
-                word = f"input_{place}.npy"
-            words.append(word)
-        env = {} if trace is None else {"SELECTIVE_TRACE": _TRACE}
-        result = machine.run(build, model, command_line(words, build, folder), folder, env)
-        if trace is not None and (folder / _TRACE).exists():
-            trace += (folder / _TRACE).read_text().splitlines()
-        if result.returncode:
-            cause = result.stderr.strip().removeprefix("selective-run: ")
-            if cause.startswith("cannot write ./output_"):
-                raise ToolError(cause, where=str(folder.parent), hint="Free some disk space.")
-            if result.returncode < 0:
-                cause = f"{signal.strsignal(-result.returncode)}\n{cause}".strip()
-            cause = _with_cast_advice(cause, model, call)
-            doing = f"running {call.label}" if call.method else "loading it"
-            raise VerificationError(f"{doing} failed: {cause}", where=str(model))
+        try:
+            run_program(RUNNER, build, model, call, words, machine=machine, folder=folder, env=env)
+        finally:
+            if trace is not None and (folder / _TRACE).exists():
+                trace += (folder / _TRACE).read_text().splitlines()
         count = len(list(folder.glob("output_*.npy")))
         return [as_text(np.load(folder / f"output_{place}.npy")) for place in range(count)]
+
+
+def run_program(
+    program: str,
+    build: Path,
+    model: Path,
+    call: Call,
+    options: Sequence[str],
+    *,
+    machine: Machine,
+    folder: Path,
+    env: Mapping[str, str] | None = None,
+) -> None:
+    """Makes the call in `folder`, where the program leaves files whose names start `output_`."""
+    words = [*options, *(["--method", call.method] if call.method else ["--load-only"])]
+    for place, word in enumerate(call.words):
+        if isinstance(word, np.ndarray):
+            np.save(folder / f"input_{place}.npy", word)
+            word = f"input_{place}.npy"
+        words.append(word)
+    line = command_line(words, build, folder)
+    result = machine.run(build, model, line, folder, env or {}, program)
+    if not result.returncode:
+        return
+    cause = result.stderr.strip().removeprefix(f"{Path(program).name}: ")
+    if cause.startswith("cannot write ./output_"):
+        raise ToolError(cause, where=str(folder.parent), hint="Free some disk space.")
+    if result.returncode < 0:
+        cause = f"{signal.strsignal(-result.returncode)}\n{cause}".strip()
+    cause = _with_cast_advice(cause, model, call)
+    doing = f"running {call.label}" if call.method else "loading it"
+    raise VerificationError(f"{doing} failed: {cause}", where=str(model))
 
 
 def _with_cast_advice(cause: str, model: Path, call: Call) -> str:

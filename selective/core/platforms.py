@@ -13,6 +13,7 @@ _SYSTEMS = {"linux": "linux", "ios": "ios", "darwin": "darwin", "macos": "darwin
 _ANDROID_ABIS = {"aarch64": "arm64-v8a", "armv7": "armeabi-v7a", "x86_64": "x86_64", "i686": "x86"}
 RUNNER = "bin/selective-run"
 """In a build folder, beside `Platform.library`."""
+BENCH = "bin/selective-bench"
 PAGE_SIZE = 16384
 """What Google Play asks load segments to be aligned to."""
 

@@ -179,8 +179,8 @@ class InputFiles:
         self.needs.setdefault(LITE, path)
         self.selections[real] = models.model_selection(model)
         self.notes += (f"{path}: {note}" for note in models.model_notes(model, self._release))
-        beside = path.with_name(path.name.replace(".ptl.ff", ".ptl")).with_suffix(".npz")
-        self.samples[real] = [(beside, "forward")] if beside != path and beside.is_file() else []
+        beside = models.sample_beside(path)
+        self.samples[real] = [(beside, "forward")] if beside else []
 
     def _add_program(self, path: Path, real: Path) -> None:
         from selective.read.pte import program_notes, program_selection, read_program

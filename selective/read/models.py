@@ -63,6 +63,13 @@ def read_model(path: Path) -> Model:
         ) from None
 
 
+def sample_beside(path: Path, method: str = "forward") -> Path | None:
+    """`NAME.npz`, or for another method `NAME.METHOD.npz`, as `save_model` writes them."""
+    stem = Path(path.name.replace(".ptl.ff", ".ptl")).stem
+    beside = path.parent / (f"{stem}.npz" if method == "forward" else f"{stem}.{method}.npz")
+    return beside if beside != path and beside.is_file() else None
+
+
 def model_selection(model: Model) -> SelectiveBuilder:
     """The model's root operators and classes. Only a trace can narrow the dtypes, so all stay."""
     return SelectiveBuilder(

@@ -1,4 +1,4 @@
-"""Starting a build's runner so that it loads that build's library, and no other."""
+"""Starting a build's program so that it loads that build's library, and no other."""
 
 from __future__ import annotations
 
@@ -20,18 +20,20 @@ _QEMU_SETTINGS = "QEMU_SET_ENV"
 _COMPILERS_LIBRARY = re.compile(r"lib(stdc\+\+|c\+\+|gcc_s|unwind|(a|hwa|l|t|ub)san\b|clang_rt)")
 
 
-def launch(build: Path, emulator: Sequence[str], folder: Path) -> tuple[list[str], dict[str, str]]:
+def launch(
+    build: Path, emulator: Sequence[str], folder: Path, program: str = RUNNER
+) -> tuple[list[str], dict[str, str]]:
     """The start of the command, and the variables to set, for running it in `folder`."""
-    runner, stage = build.absolute() / RUNNER, folder / _STAGE
+    runner, stage = build.absolute() / program, folder / _STAGE
     try:
-        (stage / RUNNER).parent.mkdir(parents=True)
+        (stage / program).parent.mkdir(parents=True)
         (stage / "lib").symlink_to(build.absolute() / "lib")
         # A download of CI artifacts loses the permission. The user's folder stays as it is.
         if not os.access(runner, os.X_OK):
-            runner = shutil.copyfile(runner, stage / RUNNER)
+            runner = shutil.copyfile(runner, stage / program)
             runner.chmod(0o755)
     except OSError as error:
-        raise ToolError(f"cannot be run: {error.strerror}", where=str(build / RUNNER)) from error
+        raise ToolError(f"cannot be run: {error.strerror}", where=str(build / program)) from error
     names = (*_SEARCHED_FIRST, *_LOADED_FIRST, *_REDIRECTING, _QEMU_SETTINGS)
     variables = {name: _pinned(name, os.environ[name]) for name in names if name in os.environ}
     return [*map(_pinned_settings, emulator), str(runner)], variables

@@ -25,10 +25,19 @@ _DEVICE_SCRATCH = "/data/local/tmp"
 class Machine(Protocol):
     """`str` of one names it in messages."""
 
+    @property
+    def is_emulated(self) -> bool: ...
+
     def run(
-        self, build: Path, model: Path, words: Sequence[str], folder: Path, env: Mapping[str, str]
+        self,
+        build: Path,
+        model: Path,
+        words: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        program: str = RUNNER,
     ) -> subprocess.CompletedProcess[str]:
-        """Runs the build's selective-run in `folder`, where its inputs and outputs are."""
+        """Runs one of the build's programs in `folder`, where its inputs and outputs are."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +47,20 @@ class Local:
     def __str__(self) -> str:
         return Path(self.emulator[0]).name if self.emulator else "this machine"
 
+    @property
+    def is_emulated(self) -> bool:
+        return bool(self.emulator)
+
     def run(
-        self, build: Path, model: Path, words: Sequence[str], folder: Path, env: Mapping[str, str]
+        self,
+        build: Path,
+        model: Path,
+        words: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        program: str = RUNNER,
     ) -> subprocess.CompletedProcess[str]:
-        start, variables = launch(build, self.emulator, folder)
+        start, variables = launch(build, self.emulator, folder, program)
         command = [*start, str(model.absolute()), *words]
         return attempt(command, cwd=folder, env={**variables, **env})
 
@@ -54,8 +73,18 @@ class AndroidDevice:
     def __str__(self) -> str:
         return "an Android device"
 
+    @property
+    def is_emulated(self) -> bool:
+        return self.serial.startswith("emulator-")
+
     def run(
-        self, build: Path, model: Path, words: Sequence[str], folder: Path, env: Mapping[str, str]
+        self,
+        build: Path,
+        model: Path,
+        words: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        program: str = RUNNER,
     ) -> subprocess.CompletedProcess[str]:
         adb = [self.adb, "-s", self.serial]
         remote = f"{_DEVICE_SCRATCH}/selective-{secrets.token_hex(6)}"
@@ -63,7 +92,7 @@ class AndroidDevice:
         settings = [
             f"{name}={value}" for name, value in {**env, "LD_LIBRARY_PATH": "../lib"}.items()
         ]
-        command = shlex.join(["env", *settings, f"../{RUNNER}", "../model.ptl", *words])
+        command = shlex.join(["env", *settings, f"../{program}", "../model.ptl", *words])
         try:
             run([*adb, "shell", f"mkdir -p {remote}"], doing="preparing the device")
             for path, name in copies.items():
@@ -72,7 +101,7 @@ class AndroidDevice:
                     doing="copying to the device",
                 )
             # An empty folder is not pushed.
-            script = f"cd {remote} && chmod 755 {RUNNER} && mkdir -p work && cd work && {command}"
+            script = f"cd {remote} && chmod 755 {program} && mkdir -p work && cd work && {command}"
             result = attempt([*adb, "shell", script])
             run([*adb, "pull", f"{remote}/work/.", folder], doing="copying from the device")
         finally:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from selective.builds.names import API_HEADER, API_SOURCES
+from selective.builds.names import API_SOURCES
 from selective.catalog.facts import FileFacts
 from selective.catalog.recipe import matches
 from selective.core.builder import SelectiveBuilder
@@ -34,7 +34,7 @@ _EIGEN_MODEL = "third_party/eigen/blas/single.cpp"
 _REDIRECTED = {"torch/csrc/jit/mobile/import.cpp": ("-DreadArchiveAndTensors=readArchiveInPlace",)}
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
-_OWN_HEADERS = (*sorted(CPP.glob("*.h")), API_SOURCES / API_HEADER, API_SOURCES / "npy.h")
+_OWN_HEADERS = (*sorted(CPP.glob("*.h")), *sorted(API_SOURCES.rglob("*.h")))
 _TRIMMING = CPP / "trimming"
 _ATEN_HEADER = '#include "../common.h"\n'
 _C10_HEADER = "#include <c10/core/TensorImpl.h>\n"

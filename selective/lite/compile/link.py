@@ -8,7 +8,7 @@ from pathlib import Path
 from selective.core.platforms import RUNNER
 from selective.lite.compile.compiled import Compiled
 from selective.lite.compile.objects import ObjectCompiler
-from selective.lite.compile.own_sources import OPTIONAL_FUNCTIONS, api_symbols, runner_job
+from selective.lite.compile.own_sources import OPTIONAL_FUNCTIONS, api_symbols, program_jobs
 from selective.toolchain.linker import LibraryLink, linker_for
 
 # In a tracing library, calls of these go to cpp/trace.cpp first.
@@ -46,7 +46,8 @@ def link(
     )
     linker = linker_for(workspace.toolchain)
     linker.link_library(library, folder, compiler.reporter)
-    linker.link_program(runner_job(compiler.planner).output, RUNNER, folder)
+    for name, job in program_jobs(compiler.planner, tracing=tracing).items():
+        linker.link_program(job.output, name, folder)
     (folder / _PROBES).unlink(missing_ok=True)
 
 

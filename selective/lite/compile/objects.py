@@ -24,7 +24,7 @@ from selective.lite.compile.own_sources import (
     functionalizer_job,
     no_upgraders_job,
     placeholder_job,
-    runner_job,
+    program_jobs,
     tracer_job,
 )
 from selective.lite.compile.placeholders import Absent, BuiltFrom, render_about, render_placeholders
@@ -111,7 +111,7 @@ class ObjectCompiler:
         order = sorted(self._units, key=without.__contains__)
         while True:
             jobs = [*first, *(job(name) for name in order if name in wanted), *last]
-            self.run([*jobs, runner_job(self.planner)])
+            self.run([*jobs, *program_jobs(self.planner, tracing=tracing).values()])
             graph = LinkGraph({each.name: self._read(each) for each in jobs})
             kept = (symbol for each in users for symbol in graph.objects[each.name].strong)
             live = graph.live([*api_symbols(graph), *kept])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from selective.binary.link_graph import LinkGraph
 from selective.builds.names import API_SOURCES
+from selective.core.platforms import BENCH, RUNNER
 from selective.lite.compile.jobs import CPP, JobPlanner
 from selective.system.cache import cache_folder, digest
 from selective.system.files import write_if_changed
@@ -52,5 +53,9 @@ def placeholder_job(planner: JobPlanner, text: str) -> Job:
     return planner.standalone("selective/placeholders.cpp", path)
 
 
-def runner_job(planner: JobPlanner) -> Job:
-    return planner.standalone("selective/run.cpp", API_SOURCES / "run.cpp")
+def program_jobs(planner: JobPlanner, *, tracing: bool) -> dict[str, Job]:
+    """The programs beside the library, by their paths in a build. Nobody times a tracing one."""
+    jobs = {RUNNER: planner.standalone("selective/run.cpp", API_SOURCES / "run.cpp")}
+    if not tracing:
+        jobs[BENCH] = planner.ours("selective/bench.cpp", CPP / "bench.cpp")
+    return jobs

@@ -1,0 +1,46 @@
+"""`selective bench`: a model's times and memory on a finished build."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from selective.builds.bench import BenchOptions, BenchResult, bench_call
+from selective.builds.folder import open_build
+from selective.builds.provenance import machine_for_build
+from selective.core.errors import InputError
+from selective.core.platforms import BENCH
+from selective.read.models import read_model, sample_beside
+from selective.read.samples import Call, find_method, read_sample
+
+
+def bench_model(
+    build: str | Path,
+    model: str | Path,
+    sample: str | Path | None = None,
+    options: BenchOptions | None = None,
+) -> BenchResult:
+    """With no `sample`, it looks for inputs as `build` does. With none found, it only loads."""
+    build, model, options = Path(build), Path(model), options or BenchOptions()
+    folder = open_build(build)
+    if not folder.library.is_file():
+        message = f"has no {folder.platform.library}"
+        raise InputError(message, where=str(build), hint="Build it again.")
+    if not (build / BENCH).is_file():
+        hint = "Earlier releases did not make one. Build it again."
+        raise InputError(f"has no {BENCH}", where=str(build), hint=hint)
+    call = _call_to_time(model, Path(sample) if sample else None, options.method)
+    call = call.functionalized if options.functionalize else call
+    machine = machine_for_build(build)
+    return bench_call(build, model, call, options, target=folder.target, machine=machine)
+
+
+def _call_to_time(path: Path, sample: Path | None, name: str) -> Call:
+    model = read_model(path)
+    method = find_method(model, name)
+    if sample := sample or sample_beside(path, name):
+        return read_sample(sample, method)
+    if getter := dict(model.bundled_inputs).get(name):
+        return Call("its first bundled input", name, ("--bundled", getter))
+    if method.arguments is not None and all(each.has_default for each in method.arguments):
+        return Call("no arguments", name)
+    return Call("the loader", None)
