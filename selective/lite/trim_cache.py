@@ -77,7 +77,7 @@ def _used_by(builds: Sequence[str | Path]) -> set[Path]:
 def _put_folder(entry: Path, place: Path) -> None:
     if is_workspace := entry.parent.name == "workspaces":
         units = read_units(entry, load_release().recipe).values()
-        names = {UNITS, *compiled_part(entry, (unit.path for unit in units), CPP)}
+        names = {UNITS, *compiled_part(entry, units, CPP)}
     else:
         names = {name for name in files_in(entry) if name not in (LINK_MAP, COMPLETE)}
     for name in names:
