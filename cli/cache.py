@@ -42,8 +42,10 @@ def command(
     """
     if in_place + (export is not None) + (prune_days is not None) > 1:
         raise click.UsageError("Give only one of --prune-days, --keep-only and --export.")
-    if bool(builds) != (in_place or export is not None):
-        raise click.UsageError("BUILD folders go with --keep-only or --export, which need one.")
+    if builds and not (in_place or export):
+        raise click.UsageError(f"A build folder goes with --keep-only or --export: {builds[0]!r}")
+    if (in_place or export) and not builds:
+        raise click.UsageError("Name the build folders whose part of the cache is to be kept.")
     if prune_days is not None:
         prune_cache(prune_days)
     elif in_place:

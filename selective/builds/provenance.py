@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from selective.builds.folder import open_build
 from selective.builds.manifest import Manifest
 from selective.core.platforms import platform_of
-from selective.system.cache import cache_folder, mark_used
+from selective.system.cache import cache_folder, entry_names, mark_used, recording_use
 from selective.system.files import write_if_changed
 from selective.toolchain.machines import Local, Machine, find_machine
 from selective.toolchain.targets import load_target, target_names
@@ -43,6 +45,15 @@ def recall(manifest: Manifest) -> Provenance | None:
         return Provenance(**json.loads(record_of(manifest).read_text()))
     except (OSError, ValueError, TypeError):
         return None
+
+
+@contextmanager
+def used_for(manifest: Manifest) -> Iterator[None]:
+    """A cache that is trimmed to this build will also keep what is used meanwhile."""
+    with recording_use() as used:
+        yield
+    if used and (known := recall(manifest)) and known.entries:
+        remember(manifest, replace(known, entries=sorted({*known.entries, *entry_names(used)})))
 
 
 def machine_for_build(folder: Path) -> Machine:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from selective.builds.folder import open_build
-from selective.builds.provenance import Provenance, remember
+from selective.builds.provenance import Provenance, remember, used_for
 from selective.catalog.release import load_release
 from selective.core.errors import ToolError
 from selective.lite.source import pinned
@@ -137,6 +137,13 @@ def test_each_build_of_a_folder_of_targets_and_each_folder_is_kept(run_cli, out,
     assert not (cache / f"objects/{B}.o").exists()
 
 
+def test_what_packaging_compiled_is_kept_too(run_cli, out, cache):
+    with used_for(open_build(out).manifest):
+        mark_used(cache / f"objects/{B}.o")
+    assert run_cli("cache", "--keep-only", out).code == 0
+    assert files_in(cache / "objects") == [f"{A}.o", f"{B}.o", "main.o"]
+
+
 def test_a_folder_that_has_lost_a_file_is_not_passed_off_as_whole(run_cli, out, cache):
     (cache / WORKSPACE / "generated/Config.h").unlink()
     assert run_cli("cache", "--keep-only", out).code == 0
@@ -146,8 +153,8 @@ def test_a_folder_that_has_lost_a_file_is_not_passed_off_as_whole(run_cli, out, 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--keep-only", "BUILD folders go with"),
-        ("out", "BUILD folders go with"),
+        ("--keep-only", "Name the build folders"),
+        ("out", "goes with --keep-only"),
         ("--keep-only out --prune-days 0", "only one of"),
         ("--keep-only out absent", "cannot be read"),
         ("--keep-only out old", "does not know this build"),

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from selective.builds.provenance import used_for
 from selective.catalog.recipe import matches
-from selective.lite.compile.jobs import CPP
 from selective.lite.compile.own_sources import OPTIONAL_FUNCTIONS
+from selective.lite.compile.variants import CPP
 from selective.lite.origin import Reopened
 from selective.packaging.resources import STATIC_LIBRARY
 from selective.system.cache import scratch_folder
@@ -25,6 +26,11 @@ _LIBRARY_FLAG = r"-l[\w.+-]+"
 
 
 def static_library(origin: Reopened) -> bytes:
+    with used_for(origin.manifest):
+        return _archive(origin)
+
+
+def _archive(origin: Reopened) -> bytes:
     planner = origin.compiler.planner
     anchors, spellings = (
         planner.ours(f"selective/{name}", CPP / "static_library" / name)
