@@ -39,6 +39,7 @@ def _split_command(_context: click.Context, _option: click.Parameter, text: str)
     help="typed (the default) keeps every path for the dtypes of the inputs; traced only what the"
     " samples use; safe every path and dtype.",
 )
+@options.optimize
 @options.methods
 @options.targets
 @click.option(

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from selective.core.project import GOALS
+
 
 class _NumberRange(click.FloatRange):
     """NaN passes every comparison that a range makes."""
@@ -38,6 +40,11 @@ compiler = click.option(
     "--compiler",
     metavar="NAME",
     help="clang, gcc or a C++ compiler's command. By default $CXX, else clang, else gcc.",
+)
+optimize = click.option(
+    "--optimize",
+    type=click.Choice(GOALS),
+    help="speed (the default) adds faster routes for common layers; size gives the fewest bytes.",
 )
 jobs = click.option(
     "-j",

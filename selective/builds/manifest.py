@@ -173,6 +173,9 @@ class Manifest(_Versioned, frozen=True, kw_only=True):
     """It was built with stand-ins for the platform's own libraries, and does not run there."""
     unsampled_bytes: int = 0
     """An estimate of what a traced build holds only for the methods that have no sample."""
+    optimize: PlainName | None = None
+    """None for a build of release 0.1.0, which was tuned for neither."""
+    tunings: tuple[PlainName, ...] = ()
 
     @property
     def roots(self) -> frozenset[str]:

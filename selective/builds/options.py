@@ -29,6 +29,8 @@ class BuildOptions:
     """Optional parts to keep, besides the project file's."""
     lto: bool = True
     """Link-time optimisation, where the toolchain has it."""
+    optimize: str | None = None
+    """`speed` or `size`."""
 
     def __post_init__(self) -> None:
         # Callers that check no types give a path in either form.
@@ -39,5 +41,9 @@ class BuildOptions:
 
     def selection_for(self, target: Target) -> SelectionOptions:
         return SelectionOptions(
-            mode=self.mode, op_deps=self.op_deps, parts=self.parts, backends=target.backends
+            mode=self.mode,
+            optimize=self.optimize,
+            op_deps=self.op_deps,
+            parts=self.parts,
+            backends=target.backends,
         )

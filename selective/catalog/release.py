@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from selective.catalog.facts import Catalog
     from selective.catalog.limits import Limits
     from selective.catalog.recipe import Recipe, SourcePins
+    from selective.catalog.tuning import Tuning
 
 _RELEASES = CONFIGS / "pytorch"
 
@@ -69,6 +70,12 @@ class Release:
         from selective.catalog.corrections import read_corrections
 
         return read_corrections(self._folder / "corrections.yaml")
+
+    @cached_property
+    def tunings(self) -> dict[str, Tuning]:
+        from selective.catalog.tuning import read_tunings
+
+        return read_tunings(self._folder / "tuning.yaml")
 
     @cached_property
     def limits(self) -> Limits:

@@ -15,6 +15,8 @@ ExtraEdges = Mapping[str, Collection[str]]
 class SelectionOptions:
     mode: str | None = None
     """None leaves it to the project file, and failing that to the default."""
+    optimize: str | None = None
+    """Likewise."""
     op_deps: ExtraEdges | None = None
     parts: Collection[str] = ()
     deny: Collection[str] = ()

@@ -11,6 +11,7 @@ from selective.core.errors import InputError
 PROJECT_FILE = "selective.yaml"
 PROJECT_VERSION = 1
 TYPED, TRACED, SAFE = MODES = ("typed", "traced", "safe")
+SPEED, SIZE = GOALS = ("speed", "size")
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,17 @@ class Project:
     """What any tensor argument of any model may hold, besides what the samples say."""
     uncut: tuple[str, ...] = ()
     """Cuts that typed mode must not make."""
+    optimize: str | None = None
+    """One of `GOALS`."""
 
 
 def require_mode(mode: str | None) -> None:
     if mode not in (None, *MODES):
         raise InputError(f"there is no mode {mode!r}", hint=f"The modes are {', '.join(MODES)}.")
+
+
+def chosen_goal(asked: str | None, project: Project | None, locked: str | None = None) -> str:
+    """What to optimise for: the command's choice, else the project file's, else the lock's."""
+    if asked not in (None, *GOALS):
+        raise InputError(f"cannot optimize for {asked!r}", hint=f"Choose {' or '.join(GOALS)}.")
+    return asked or (project.optimize if project else None) or locked or SPEED

@@ -37,4 +37,5 @@ def resolution_of(manifest: Manifest) -> Resolution:
         keeps_all_dtypes=manifest.keeps_all_dtypes,
         cuts={name: frozenset(removed) for name, removed in manifest.cuts.items()},
         left_out_methods=frozenset(manifest.left_out_methods),
+        optimize=manifest.optimize,
     )

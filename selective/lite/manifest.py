@@ -32,6 +32,7 @@ from selective.lite.measure.estimate import estimate_size
 from selective.lite.request import Request
 from selective.lite.resolve.keep import Kept
 from selective.lite.resolve.traced import unsampled_methods
+from selective.lite.resolve.tuning import tunings_of
 from selective.read.ptl.weights import read_weights
 
 
@@ -78,6 +79,8 @@ def describe_build(folder: Path, request: Request, kept: Kept, compiled: Compile
         cuts={name: tuple(sorted(removed)) for name, removed in resolution.cuts.items()},
         left_out_methods=tuple(sorted(resolution.left_out_methods)),
         corrections=tuple(name for name, each in release.corrections.items() if each.file in files),
+        optimize=resolution.optimize,
+        tunings=tuple(tunings_of(resolution, release)),
         unsampled_bytes=round(len(content) * _unsampled_share(kept, release)),
     )
 

@@ -154,7 +154,7 @@ def request_key(request: Request) -> str:
         own_catalog.read_bytes() if own_catalog.exists() else "",
         request.tree.digest,
         repr((request.mode, request.target, request.toolchain, request.project.deny)),
-        repr((sorted(request.demand.asked.parts), request.lto)),
+        repr((sorted(request.demand.asked.parts), request.lto, request.demand.asked.optimize)),
         repr((request.machine is None, request.stand_in)),
         repr(sorted((name, sorted(callees)) for name, callees in request.demand.edges.items())),
         *(f"{each.name} {each.is_traced} {each.selection.to_dict()}" for each in sources),

@@ -10,7 +10,7 @@ from selective.builds.folder import open_builds
 from selective.builds.provenance import recall, record_of
 from selective.catalog.release import load_release
 from selective.core.errors import InputError
-from selective.lite.compile.jobs import CPP
+from selective.lite.compile.variants import CPP
 from selective.lite.source.compiled_part import compiled_part
 from selective.lite.source.pinned import excerpt_folder, write_excerpt
 from selective.lite.source.tree import open_tree

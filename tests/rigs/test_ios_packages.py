@@ -76,7 +76,8 @@ def test_the_static_library_is_for_its_platform_and_links_with_any_clang(package
     headers = llvm("objdump", "--macho", "--private-headers", archive)
     platform = "iossimulator" if ios.manifest["target"] == "ios-simulator" else "ios"
     assert {*re.findall(r"platform (\w+)\s+sdk .*\s+minos (\S+)", headers)} == {(platform, "14.0")}
-    assert llvm("lipo", "-archs", archive).split() == ["arm64"]
+    # LLVM 19's lipo crashes on an archive.
+    assert {*re.findall(r"MH_MAGIC_64\s+(\w+)", headers)} == {"ARM64"}
     # Before and after clang 18. Ours must be among them, or the spellings are wrong.
     defined = llvm("nm", "-gUj", archive).split()
     for cpp_type in ("f", "Kf", "x"):

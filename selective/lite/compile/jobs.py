@@ -5,15 +5,16 @@ from __future__ import annotations
 import re
 import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from selective.builds.names import API_SOURCES
 from selective.catalog.facts import FileFacts
-from selective.catalog.recipe import matches
+from selective.catalog.tuning import Tuning
 from selective.core.builder import SelectiveBuilder
 from selective.emit.header import HEADER_NAME, render_header
+from selective.lite.compile.variants import CPP, Variant, source_digest, variant_of
 from selective.lite.source.workspace import GENERATED, Unit, Workspace
 from selective.system.cache import cache_folder, digest, local_prefix, made_once
 from selective.system.files import write_if_changed
@@ -22,7 +23,6 @@ from selective.system.reporter import Reporter
 from selective.toolchain.ninja import Job
 from selective.toolchain.probe import LTO_COMPILE_FLAGS
 
-CPP = Path(__file__).parents[1] / "cpp"
 EVERYTHING = render_header(SelectiveBuilder(include_all_operators=True))
 """The header that selects every operator, dtype and class."""
 
@@ -33,6 +33,8 @@ _EIGEN_MODEL = "third_party/eigen/blas/single.cpp"
 # So that a borrowed model's weights can stay where they are. See cpp/api_sources.cpp.
 _REDIRECTED = {"torch/csrc/jit/mobile/import.cpp": ("-DreadArchiveAndTensors=readArchiveInPlace",)}
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
+# Unwind tables only for code that can throw.
+_FEWER_UNWIND_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
 _OWN_HEADERS = (*sorted(CPP.glob("*.h")), *sorted(API_SOURCES.rglob("*.h")))
 _TRIMMING = CPP / "trimming"
@@ -50,8 +52,6 @@ class JobPlanner:
         self._pch_prefix = local_prefix(self._support / "pch", self._support / "pch/common.h")
         self._own_headers = digest(*map(Path.read_bytes, _OWN_HEADERS))
         self._lto_flags = LTO_COMPILE_FLAGS if workspace.toolchain.has_lto else ()
-        corrections = workspace.release.corrections.values()
-        self._corrections = {each.file: CPP / "corrections" / each.source for each in corrections}
         self._uses = Counter(unit.command for unit in workspace.units.values())
 
     def _copy_support_headers(self) -> Path:
@@ -78,6 +78,7 @@ class JobPlanner:
         lto: bool = False,
         without: str | None = None,
         wrapper: Path | None = None,
+        tunings: Collection[Tuning] | None = None,
     ) -> Job:
         """One of PyTorch's files, under its own slice of `selected_mobile_ops.h`.
 
@@ -85,14 +86,15 @@ class JobPlanner:
         A `wrapper` is a file of ours that includes it.
         """
         unit = self.workspace.units[name]
-        path, content, local = self._source_of(name, wrapper)
-        flags = self._flags(unit, cold=matches(name, self.workspace.release.recipe.cold_files))
+        variant = variant_of(name, self.workspace.release, tunings, wrapper)
+        path, content, local = self._source_of(name, variant)
+        flags = self._flags(unit, cold=variant.is_cold) + variant.level
         is_cpp = unit.path.suffix in (".cpp", ".cc")
-        late: tuple[str, ...] = self._lto_flags if lto and is_cpp else ()
+        late = variant.flags + (self._lto_flags if lto and is_cpp else ())
         late += (f"-D{without}={without}_left_out",) if without else ()
         late += _REDIRECTED.get(name, ())
         if unit.library == "c10" and (precompiled := self._precompiled(flags, _C10_HEADER)):
-            local += self._use(precompiled)
+            local = self._use(precompiled) + local
             return self._job(name, path, flags + late, content, local=local, needs=precompiled)
         if unit.library != "torch_cpu" or unit.path.suffix != ".cpp":
             # XNNPACK is mostly C, and calls nothing that optimising across files would drop.
@@ -111,15 +113,11 @@ class JobPlanner:
             name, path, flags, content, header, precompile=precompile, local=local, late=late
         )
 
-    def _source_of(self, name: str, ours: Path | None = None) -> tuple[Path, str, tuple[str, ...]]:
-        """The file, or our correction of it; what stands for its text; and flags for its place."""
+    def _source_of(self, name: str, variant: Variant) -> tuple[Path, str, tuple[str, ...]]:
+        """The file, or ours in its place; what stands for its text; and flags for its place."""
         content = self.workspace.tree.own_digests.get(name, "")
-        if not (path := ours or self._corrections.get(name)):
-            return self.workspace.units[name].path, content, ()
-        text = path.read_bytes()
-        headers = (each for each in sorted(path.parent.glob("*.h")) if each.name.encode() in text)
-        content = digest(content, text, *map(Path.read_bytes, headers))
-        return path, content, (f"-ffile-prefix-map={path.parent}/=",)
+        path = variant.source or self.workspace.units[name].path
+        return path, " ".join([content, *variant.own_digests]).strip(), variant.local_flags
 
     def with_trimming_shortcut(self, job: Job) -> Job:
         """The same job, sparing the compiler the dtype cases that its slice leaves out."""
@@ -135,7 +133,8 @@ class JobPlanner:
     def unoptimised(self, name: str) -> Job:
         """One of PyTorch's files with every dtype, in a third of the time. Only for tracing."""
         unit = self.workspace.units[name]
-        path, content, local = self._source_of(name)
+        variant = variant_of(name, self.workspace.release, None)
+        path, content, local = self._source_of(name, variant)
         flags = (*self._flags(unit, cold=False), "-O0")
         return self._torch_job(
             name, path, flags, content, EVERYTHING, precompile=False, local=local
@@ -148,8 +147,13 @@ class JobPlanner:
         """
         flags = self._flags(self.workspace.units[_COLD_MODEL], cold=True)
         flags += () if observed else ("-DPYTORCH_DISABLE_PER_OP_PROFILING",)
-        local = (f"-I{API_SOURCES}/include", f"-ffile-prefix-map={path.parent}/=")
-        content = digest(path.read_bytes(), self._own_headers if path.parent == CPP else "")
+        local = (
+            f"-I{API_SOURCES}/include",
+            f"-I{self.workspace.source}/third_party/XNNPACK/src",
+            f"-ffile-prefix-map={path.parent}/=",
+        )
+        is_generated = CPP not in path.parents
+        content = digest(source_digest(path), "" if is_generated else self._own_headers)
         return self._torch_job(
             name,
             path,
@@ -195,7 +199,14 @@ class JobPlanner:
         # Error messages hold __FILE__: short, and the same wherever the cache is.
         maps = [f"-ffile-prefix-map={folder / part}/=" for part in ("source", GENERATED)]
         smallest = ["-Oz"] if cold and self.workspace.toolchain.is_clang else []
-        return (*unit.command, "-w", *maps, *smallest)
+        compiler, *given = unit.command
+        # An exception may pass through C, which needs its tables for that.
+        if unit.path.suffix not in (".cpp", ".cc"):
+            return (compiler, *given, "-w", *maps, *smallest)
+        hooks = [f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/="]
+        hooks *= unit.library in ("c10", "torch_cpu")
+        unwinding = _FEWER_UNWIND_TABLES * (not self.workspace.toolchain.platform.is_apple)
+        return (compiler, *hooks, *given, "-w", *maps, *smallest, *unwinding)
 
     def _torch_job(
         self,
@@ -210,10 +221,8 @@ class JobPlanner:
         late: tuple[str, ...] = (),
     ) -> Job:
         """`late` flags have no bearing on the precompiled header, which does without them."""
-        hooks = (f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/=")
-        flags = (flags[0], *hooks, *flags[1:])
         precompiled = self._precompiled(flags, _ATEN_HEADER) if precompile else None
-        local += self._use(precompiled) if precompiled else ()
+        local = (self._use(precompiled) if precompiled else ()) + local
         flags = (flags[0], self._header_flag(header), *flags[1:], *late)
         return self._job(name, path, flags, content, local=local, needs=precompiled)
 
@@ -239,7 +248,7 @@ class JobPlanner:
             self._header_flag(""),
             *flags[1:],
             *["-fpch-instantiate-templates"] * is_clang,
-            *("-x", "c++-header", str(source)),
+            *("-x", "c++-header", "-c", str(source)),
         )
         output = source.with_suffix(".h.pch" if is_clang else ".h.gch")
         return Job("the precompiled header", command, output)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from selective.lite.compile.jobs import CPP, JobPlanner
+from selective.lite.compile.jobs import JobPlanner
+from selective.lite.compile.variants import CPP
 from selective.lite.resolve.parts import LAPACK
 from selective.lite.resolve.resolution import Resolution
 from selective.toolchain.ninja import Job

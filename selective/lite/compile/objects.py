@@ -11,6 +11,7 @@ from selective.binary.link_graph import LinkGraph
 from selective.binary.mangling import is_function, is_kernel_pointer, last_identifier
 from selective.binary.object_file import ObjectFile, read_object
 from selective.catalog.recipe import matches
+from selective.catalog.tuning import Tuning
 from selective.core.options import ExtraEdges
 from selective.core.reasons import Reason
 from selective.emit.header import render_header
@@ -26,6 +27,7 @@ from selective.lite.compile.own_sources import (
     placeholder_job,
     program_jobs,
     tracer_job,
+    tuning_jobs,
 )
 from selective.lite.compile.placeholders import Absent, BuiltFrom, render_about, render_placeholders
 from selective.lite.compile.slices import Slicer
@@ -40,6 +42,7 @@ from selective.lite.resolve.parts import (
     with_implied_parts,
 )
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.tuning import tunings_of
 from selective.lite.source.registries import generate_registries
 from selective.lite.survey.calls import Survey, stub_called
 from selective.system.reporter import Reporter
@@ -93,14 +96,16 @@ class ObjectCompiler:
             self.planner.ours(name, path, observed=is_watched or name not in registries.call_stubs)
             for name, path in registries.sources.items()
         ]
-        last = [*self._own_jobs(resolution, tracing), *users]
+        tunings = tunings_of(resolution, self.release, has_cpp_api=bool(users)).values()
+        last = [*self._own_jobs(resolution, tracing), *tuning_jobs(self.planner, tunings), *users]
         # Other C++ may well call a function that no model does.
         cut_functions = {} if users else self._cut_functions(resolution)
         without = {file: function for file, (function, _) in cut_functions.items()}
         slicer = Slicer(resolution, self._catalog)
-        job = cache(partial(self._job, slicer, resolution, without, tracing))
+        job = cache(partial(self._job, slicer, resolution, without, tunings, tracing))
         left_out = files_left_out(self._units, resolution.parts, self._recipe)
-        wanted = self._first_guess(resolution, tracing) - left_out.keys()
+        dropped = {file for each in tunings for file in each.drops}
+        wanted = self._first_guess(resolution, tracing) - left_out.keys() - dropped
 
         def is_deferred(name: str) -> bool:
             can_wait = tracing and name not in self._entered and self._can_be_deferred(name)
@@ -193,6 +198,7 @@ class ObjectCompiler:
         slicer: Slicer,
         resolution: Resolution,
         without: Mapping[str, str],
+        tunings: Collection[Tuning],
         tracing: bool,
         name: str,
     ) -> Job:
@@ -209,6 +215,7 @@ class ObjectCompiler:
             lto=not is_heavy,
             without=without.get(name) or replaced_function(name, resolution.parts, self._recipe),
             wrapper=lapack_wrapper(name, resolution),
+            tunings=tunings,
         )
         if tracing and self._can_be_deferred(name) and not job.output.exists():
             return self.planner.unoptimised(name)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from selective.binary.link_graph import LinkGraph
 from selective.builds.names import API_SOURCES
+from selective.catalog.tuning import Tuning
 from selective.core.platforms import BENCH, RUNNER
-from selective.lite.compile.jobs import CPP, JobPlanner
+from selective.lite.compile.jobs import JobPlanner
+from selective.lite.compile.variants import CPP
 from selective.system.cache import cache_folder, digest
 from selective.system.files import write_if_changed
 from selective.toolchain.ninja import Job
@@ -14,7 +18,7 @@ API_FILES = {
     f"selective/{name}": CPP / name
     for name in (
         *("api_about.cpp", "api_errors.cpp", "api_memory.cpp", "api_model.cpp", "api_sources.cpp"),
-        *("api_value.cpp", "newer_arguments.cpp"),
+        *("api_value.cpp", "checks.cpp", "newer_arguments.cpp"),
     )
 }
 NO_UPGRADERS = "selective/no_upgraders.cpp"
@@ -33,6 +37,11 @@ def api_symbols(graph: LinkGraph) -> list[str]:
     """What the library exports."""
     defined = (symbol for name in API_FILES for symbol in graph.objects[name].strong)
     return sorted(symbol for symbol in defined if symbol.startswith("selective_"))
+
+
+def tuning_jobs(planner: JobPlanner, tunings: Iterable[Tuning]) -> list[Job]:
+    sources = sorted({source for each in tunings for source in each.sources})
+    return [planner.ours(f"selective/{source}", CPP / source) for source in sources]
 
 
 def functionalizer_job(planner: JobPlanner) -> Job:

@@ -17,6 +17,7 @@ struct selective_model {
   std::unordered_map<std::string, std::string> extra_files;
   bool is_functionalized = false;
   std::mutex turn;
+  std::shared_ptr<void> packed_weights; // See routes/weights.cpp.
 };
 
 struct selective_value {
@@ -41,6 +42,9 @@ namespace selective {
 
 // Defined only in the library that is linked for tracing.
 __attribute__((weak)) void trace_model(torch::jit::mobile::Module& module);
+
+// The one that this thread is running through the C API, if any.
+extern thread_local selective_model* running_model;
 
 // Stores the exception being handled as this thread's last error.
 void remember_error() noexcept;

@@ -12,12 +12,15 @@
 #include <cstring>
 #include <fstream>
 #include <set>
+#include <utility>
 
 namespace mobile = torch::jit::mobile;
 
 namespace selective {
 
 void guard_newer_arguments(mobile::Code& code); // In newer_arguments.cpp.
+
+thread_local selective_model* running_model = nullptr;
 
 namespace {
 
@@ -34,6 +37,15 @@ struct UsingPool {
   ~UsingPool() {
     --pool_users;
   }
+};
+
+// A custom operator may run another model.
+struct Running {
+  explicit Running(selective_model* model) : outer(std::exchange(running_model, model)) {}
+  ~Running() {
+    running_model = outer;
+  }
+  selective_model* const outer;
 };
 
 bool is_left_out(const std::string& method) {
@@ -246,6 +258,7 @@ selective_value* selective_model_run(
       selective::fit_to_schema(stack, callee.function().getSchema(), stand_ins);
     }
     const c10::InferenceMode inference;
+    const selective::Running running(model);
     if (model->is_functionalized) {
       selective_run_functionalized(callee, stack);
     } else {

@@ -16,7 +16,7 @@ from selective.core.inputs import Inputs, Source
 from selective.core.instructions import INSTRUCTIONS
 from selective.core.options import ExtraEdges, SelectionOptions
 from selective.core.profile import Profile, combined
-from selective.core.project import SAFE, TYPED
+from selective.core.project import SAFE, TYPED, chosen_goal
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close_operators, with_required_classes
 from selective.lite.resolve.names import expand_overloads
@@ -95,11 +95,12 @@ def find_demand(
     edges = _exact_edges(options.op_deps, catalog) if options.op_deps else {}
     always = Resolution(operators=dict.fromkeys(edges.get(ALWAYS, ()), Reason("edge")))
     backends = frozenset(BACKENDS if options.backends is None else options.backends)
+    goal = None if options.is_own_build else chosen_goal(options.optimize, project)
     needs, traced_files, notes = {}, {}, []
     for source in inputs.sources:
         need, remarks = _provided(source, catalog, has_custom_code(inputs, options))
         notes += [f"{source.name}: {remark}" for remark in remarks]
-        need = replace(need, backends=_backends(source, need) & backends)
+        need = replace(need, backends=_backends(source, need) & backends, optimize=goal)
         if source.is_traced and mode != SAFE:
             # A trace made elsewhere does not say which libraries it entered.
             unsure = {name for name, part in recipe.parts.items() if part.traced}

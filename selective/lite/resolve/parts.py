@@ -14,6 +14,7 @@ from selective.core.project import Project
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.tuning import tunings_of
 
 FUNCTIONALIZATION, LAPACK, UPGRADERS = "functionalization", "lapack", "upgraders"
 
@@ -93,9 +94,14 @@ def traced_parts(files: Iterable[str], reason: Reason, recipe: Recipe) -> Resolu
 
 
 def with_implied_parts(resolution: Resolution, release: Release) -> Resolution:
-    """Adds those that follow from its roots or from other parts, and so are in no input's list."""
+    """Adds those that follow from its operators or other parts, and so are in no input's list."""
     recipe, catalog = release.recipe, release.catalog
     needed = {
+        part: Reason("needed", source=name)
+        for name, tuning in tunings_of(resolution, release).items()
+        for part in tuning.parts
+    }
+    needed |= {
         other: Reason("needed", source=name)
         # Another release's build may name other parts.
         for name in sorted(resolution.parts.keys() & recipe.parts.keys())

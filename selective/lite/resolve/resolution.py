@@ -29,6 +29,8 @@ class Resolution:
     """Each cut that was made, with the operators and tags that it keeps out."""
     left_out_methods: frozenset[str] = frozenset()
     """A model that has them loads all the same, and calling one fails."""
+    optimize: str | None = None
+    """None has the tunings of neither goal, as the library that is traced does."""
 
     def __or__(self, other: Resolution) -> Resolution:
         """The union. Where both have an entry, this one's reason stands."""
@@ -44,6 +46,7 @@ class Resolution:
             keeps_all_dtypes=self.keeps_all_dtypes or other.keeps_all_dtypes,
             cuts={**other.cuts, **self.cuts},
             left_out_methods=self.left_out_methods | other.left_out_methods,
+            optimize=self.optimize or other.optimize,
         )
 
     def dtypes_by_tag(self) -> dict[str, frozenset[str]]:

@@ -31,6 +31,8 @@ class Tracer:
         self.compiler.reporter.step("Compiling the static closure, to trace it")
         # With the traced files' backends too: their tensors may reach the other inputs' operators.
         start = demand.all_needs | Resolution(backends=demand.given.backends)
+        # A route may decline any call, so it is the kernels behind the routes that are traced.
+        start = replace(start, optimize=None)
         self.compiler.expect_roots(start)
         closure = self.compiler.compile_closure(start, demand.edges, tracing=True)
         traces = {}

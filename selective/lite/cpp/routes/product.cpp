@@ -1,0 +1,150 @@
+#include "product.h"
+
+#include <cstring>
+
+namespace selective::routes {
+namespace {
+
+// Half of the smallest second-level cache that is still common.
+constexpr size_t cached_floats = 192 * 1024 / sizeof(float);
+
+double work_of(const Product& product) {
+  const double rows = std::max<double>(product.left.rows, work_of_a_move);
+  return rows * product.left.columns * product.right.columns;
+}
+
+// The usual way: blocks of the right operand are packed, and the left one is read where it is.
+void compute_directly(const Product& product) {
+  const auto& [given, right, to, to_step, bias, packed_right] = product;
+  const size_t depth = right.rows, tasks = tasks_for(work_of(product));
+  const Scratch dense(given.has_dense_rows() ? 0 : given.rows * depth);
+  if (dense.get()) gather(given, dense.get(), depth);
+  const Matrix left = dense.get() ? Matrix{dense.get(), given.rows, depth, depth, 1} : given;
+
+  const size_t share = rounded_up(pieces(right.columns, tasks), kernels()->columns);
+  const size_t width = std::min(block_width(depth), share), blocks = pieces(right.columns, width);
+  const size_t height = rounded_up(pieces(left.rows, pieces(tasks, blocks)), kernels()->rows);
+  const size_t bands = pieces(left.rows, height);
+  spread(blocks * bands, work_of(product), [&, &right = product.right](size_t task) {
+    const size_t column = task / bands * width, row = task % bands * height;
+    const Matrix block = right.columns_from(column, width);
+    const Scratch own(product.packed_right ? 0 : packed_size(depth, block.columns));
+    if (own.get()) pack(block, product.bias ? product.bias + column : nullptr, own.get());
+    multiply_packed(
+        left.rows_from(row, height),
+        own.get() ? own.get() : product.packed_right + packed_size(depth, column), block.columns,
+        product.to + row * product.to_step + column, product.to_step);
+  });
+}
+
+// The transposed product, for a layer on a few rows. Those are packed, and the far larger weight is
+// read where it is, so that it needs no packed copy.
+void compute_transposed(const Product& product) {
+  const Matrix weight = product.right.transposed(), input = product.left.transposed();
+  const size_t depth = input.rows, tile = 16 * kernels()->rows, width = block_width(depth);
+  const Scratch packed(packed_size(depth, input.columns));
+  spread_range(
+      input.columns, kernels()->columns, work_of_a_move * depth * input.columns,
+      [&](size_t first, size_t end) {
+        pack(input.columns_from(first, end - first), nullptr, packed.get() + packed_size(depth, first));
+      });
+  spread_range(weight.rows, 8 * kernels()->rows, work_of(product), [&](size_t first, size_t end) {
+    const size_t step = rounded_up(std::min(width, input.columns), kernels()->columns);
+    const Scratch sums(tile * step);
+    for (size_t row = 0; row < input.columns; row += width) {
+      const size_t rows = std::min(width, input.columns - row);
+      for (size_t column = first; column < end; column += tile) {
+        const Matrix some = weight.rows_from(column, std::min(tile, end - column));
+        multiply_packed(some, packed.get() + packed_size(depth, row), rows, sums.get(), step);
+        transpose(
+            sums.get(), step, product.to + row * product.to_step + column, product.to_step,
+            some.rows, rows);
+      }
+    }
+    for (size_t row = 0; product.bias && row < input.columns; ++row) {
+      float* to = product.to + row * product.to_step + first;
+      add(to, product.bias + first, to, end - first);
+    }
+  });
+}
+
+} // namespace
+
+void gather(const Matrix& matrix, float* to, size_t to_step) {
+  for (size_t row = 0; row < matrix.rows; ++row, to += to_step) {
+    const float* from = matrix.data + row * matrix.row_step;
+    if (matrix.has_dense_rows()) {
+      std::memcpy(to, from, bytes(matrix.columns));
+      continue;
+    }
+    for (size_t column = 0; column < matrix.columns; ++column) {
+      to[column] = from[column * matrix.column_step];
+    }
+  }
+}
+
+size_t packed_size(size_t depth, size_t columns) {
+  return (depth + 1) * rounded_up(columns, kernels()->columns);
+}
+
+void pack(const Matrix& matrix, const float* bias, float* packed) {
+  const size_t depth = matrix.rows, width = kernels()->columns, rest = matrix.columns % width;
+  // The lanes past the last column are computed too, and stray denormals would slow that down.
+  std::fill_n(packed + packed_size(depth, matrix.columns - rest), packed_size(depth, rest), 0.0f);
+  if (matrix.has_dense_rows()) {
+    return kernels()->pack_rows(
+        1, matrix.columns, depth, width, 1, 1, matrix.row_step, matrix.data, bias, nullptr, packed,
+        0, nullptr);
+  }
+  const Matrix columns = matrix.transposed();
+  const Scratch dense(columns.has_dense_rows() && columns.row_step == depth ? 0 : width * depth);
+  for (size_t first = 0; first < columns.rows; first += width) {
+    const Matrix panel = columns.rows_from(first, width);
+    if (dense.get()) gather(panel, dense.get(), depth);
+    kernels()->pack_columns(
+        1, panel.rows, depth, width, 1, 1, dense.get() ? dense.get() : panel.data,
+        bias ? bias + first : nullptr, nullptr, packed + packed_size(depth, first), 0, nullptr);
+  }
+}
+
+void set_bias(float* packed, size_t depth, size_t columns, const float* bias) {
+  for (size_t first = 0; first < columns; first += kernels()->columns) {
+    const size_t count = std::min(kernels()->columns, columns - first);
+    float* to = packed + packed_size(depth, first);
+    bias ? std::copy_n(bias + first, count, to) : std::fill_n(to, count, 0.0f);
+  }
+}
+
+size_t block_width(size_t depth) {
+  const size_t panel = kernels()->columns;
+  return std::clamp<size_t>(cached_floats / depth / panel, 1, 512 / panel) * panel;
+}
+
+void multiply_packed(
+    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step) {
+  const Kernels& with = *kernels();
+  const size_t depth = left.columns, width = block_width(depth);
+  for (size_t column = 0; column < columns; column += width) {
+    const float* block = packed + packed_size(depth, column);
+    for (size_t row = 0; row < left.rows; row += with.rows) {
+      const size_t rows = std::min(with.rows, left.rows - row);
+      (rows == 1 && with.gemm_of_one_row ? with.gemm_of_one_row : with.gemm)(
+          rows, std::min(width, columns - column), bytes(depth), left.data + row * left.row_step,
+          bytes(left.row_step), block, to + row * to_step + column, bytes(to_step),
+          bytes(with.columns), &unclamped);
+    }
+  }
+}
+
+void compute(const Product& product) {
+  const double rows = product.left.rows, depth = product.right.rows, columns = product.right.columns;
+  const size_t panel = kernels()->columns;
+  // Each way's multiplications, with the padding of its last panel, and the floats that it moves.
+  const double move = 1.5 * panel;
+  const double directly = depth * (rows * rounded_up(columns, panel) + move * columns);
+  const double transposed = depth * columns * rounded_up(rows, panel) + move * rows * (depth + columns);
+  const bool can_transpose = !product.packed_right && product.right.transposed().has_dense_rows();
+  can_transpose && transposed < directly ? compute_transposed(product) : compute_directly(product);
+}
+
+} // namespace selective::routes
