@@ -84,6 +84,15 @@ thread_pool:
   flags: {third_party/pthreadpool/*: [-UPTHREADPOOL_USE_FASTPATH, -DPTHREADPOOL_USE_FASTPATH=0]}
   cold: [third_party/pthreadpool/*]
 
+# These two are settings of every compile.
+short_checks:
+  description: PyTorch's checks keep their words, but do not name their C++ function and file
+  reason: the words say what went wrong, and the names repeat in every check
+
+unwind_tables:
+  description: C++ that cannot throw has no unwind tables, except on Apple's platforms
+  reason: no exception passes through it
+
 symbol_names:
   description: the names of ATen's symbols are left out, for a hash of each
   reason: the selected schemas and the models spell every name that is used
