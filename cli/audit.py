@@ -34,7 +34,7 @@ def selection_options(function: Command) -> Command:
     )
     function = options.methods(functionalize_option.functionalize(function))
     function = runtime_options.runtime(runtime_options.kernels(function))
-    return mode(options.source(options.op_deps(function)))
+    return mode(options.optimize(options.source(options.op_deps(function))))
 
 
 def output_options(formats: tuple[str, ...]) -> Callable[[Command], Command]:

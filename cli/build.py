@@ -13,8 +13,8 @@ from selective.builds.result import BuildResult
 from selective.builds.verify import Check
 from selective.commands.build import build_runtimes
 from selective.commands.inputs import read_inputs
-from selective.commands.lock import lock_path_of, locked_mode, require_locked
-from selective.core.project import MODES
+from selective.commands.lock import lock_path_of, locked_goal, locked_mode, require_locked
+from selective.core.project import MODES, chosen_goal
 from selective.read.lists.op_deps import read_op_deps
 
 from . import functionalize_option, options
@@ -95,8 +95,13 @@ def command(
     """
     inputs = read_inputs(arguments, functionalize=functionalize, methods=methods)
     if locked or lock:
-        require_locked(inputs, lock, chosen["mode"])
-        chosen["mode"] = chosen["mode"] or locked_mode(inputs, lock_path_of(inputs, lock))
+        path = lock_path_of(inputs, lock)
+        require_locked(inputs, path, chosen["mode"], chosen["optimize"])
+        chosen["mode"] = chosen["mode"] or locked_mode(inputs, path)
+        # Settled here, so that another lock in the current folder has no say.
+        chosen["optimize"] = chosen_goal(
+            chosen["optimize"], inputs.project, locked_goal(inputs, path)
+        )
     settings = BuildOptions(op_deps=read_op_deps(op_deps) if op_deps else None, **chosen)
     with TerminalReporter() as reporter:
         # A build resolves each input by itself, so none forces its dtypes on the others.
@@ -119,7 +124,8 @@ def _summary(result: BuildResult) -> list[str]:
         lines.append(f"not verified for a phone: this {result.target} is a rig. Do not ship it")
     elif not result.tested_target:
         lines.append(f"the target {result.target} has not yet been run by this project")
-    lines.append(f"{result.mode} mode: {result.operators} operators, {result.roots} of them roots")
+    counts = f"{result.operators} operators, {result.roots} of them roots"
+    lines.append(f"{result.mode} mode: {counts}; optimized for {result.optimize}")
     lines.append(f"{result.library}: {result.size:,} bytes ({result.size / 1e6:.2f} MB)")
     lines += [
         f"  needs {name} beside it: {n:,} bytes" for name, n in result.shared_libraries.items()

@@ -46,6 +46,7 @@ _PATH = click.Path(path_type=Path)
     " measure. For ExecuTorch, a folder from `gen` or an operator file. Repeatable.",
 )
 @click.option("--mode", type=click.Choice(MODES), help="By default the project's, else the lock's.")
+@options.optimize
 @click.option("--deny", multiple=True, metavar="GLOB", help="Forbid these operators. Repeatable.")
 @click.option("--max-size", metavar="SIZE", help="Such as 4MB. Estimated if there is no --build.")
 @click.option("--max-growth", metavar="SIZE|N%", help="The most growth from the size in the lock.")

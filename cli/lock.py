@@ -31,6 +31,7 @@ from .output import result as print_result
     help="The mode that the runtime is built in. By default the project's, else that of the"
     " existing lock, else typed.",
 )
+@options.optimize
 @click.option(
     "--build",
     "builds",
@@ -48,6 +49,7 @@ def command(
     arguments: tuple[str, ...],
     path: Path | None,
     mode: str | None,
+    optimize: str | None,
     builds: tuple[Path, ...],
     runtime: str | None,
     kernels: tuple[str, ...],
@@ -60,7 +62,7 @@ def command(
     )
     for text in inputs.file_notes:
         note(text)
-    result = write_lock(inputs, path, mode, builds)
+    result = write_lock(inputs, path, mode, builds, optimize)
     for text in result.warnings:
         warn(text)
     lock = result.lock
@@ -70,4 +72,6 @@ def command(
     print_result(
         f"{result.path} {'written' if result.has_changed else 'is up to date'}: {lock.mode} mode,"
         f" {count} input{'s' * (count != 1)}, {roots} root operator{'s' * (roots != 1)}"
+        + f"; optimized for {lock.optimize}"
+        * bool(lock.optimize)
     )

@@ -44,7 +44,8 @@ compiler = click.option(
 optimize = click.option(
     "--optimize",
     type=click.Choice(GOALS),
-    help="speed (the default) adds faster routes for common layers; size gives the fewest bytes.",
+    help="speed adds faster routes for common layers; size gives the fewest bytes. By default the"
+    " project's, else the lock's, else speed.",
 )
 jobs = click.option(
     "-j",

@@ -48,6 +48,12 @@ def compare(old: Report, new: Report) -> Difference:
             f"The old selection is in {old.mode} mode and the new one in {new.mode} mode,"
             " which by itself changes the inner operators, dtypes and size."
         )
+    if old.optimize != new.optimize and old.runtime == new.runtime:
+        was, now = (each.optimize or "neither speed nor size" for each in (old, new))
+        notes.append(
+            f"The old selection is optimized for {was} and the new one for {now},"
+            " which by itself changes the size."
+        )
     if (old.runtime, old.version) != (new.runtime, new.version):
         notes.append(
             f"The runtimes differ: {old.runtime} {old.version}, {new.runtime} {new.version}."

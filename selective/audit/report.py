@@ -125,6 +125,20 @@ class CutEntry:
 
 
 @dataclass(frozen=True)
+class TuningEntry:
+    """A change for the sake of speed or size, which leaves the selection as it is."""
+
+    name: str
+    description: str
+    reason: str
+    operators: tuple[str, ...] = ()
+    """The selected ones that call for it, if any must."""
+
+    def __str__(self) -> str:
+        return f"with the tuning {self.name}, {self.description}, because {self.reason}"
+
+
+@dataclass(frozen=True)
 class AllOverloads:
     """One name in an input that stands for several operators."""
 
@@ -175,11 +189,14 @@ class Report:
     runtime: str
     version: str
     mode: str
+    optimize: str | None = None
+    """None for ExecuTorch, and for a build of release 0.1.0."""
     inputs: tuple[Input, ...]
     entries: tuple[Entry, ...]
     """In the order of `KINDS`, and then by name."""
     all_overloads: tuple[AllOverloads, ...] = ()
     cuts: tuple[CutEntry, ...] = ()
+    tunings: tuple[TuningEntry, ...] = ()
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     reading_notes: tuple[str, ...] = ()
@@ -201,7 +218,8 @@ class Report:
             f"{self.runtime} {self.version}, {self.mode} mode: {len(operators)} operators,"
             f" {sum(entry.is_root for entry in operators)} of them roots"
         )
-        return f"{text}; {self.sizes.total_text}" if self.sizes else text
+        text += f"; {self.sizes.total_text}" if self.sizes else ""
+        return f"{text}; optimized for {self.optimize}" if self.optimize else text
 
 
 def with_variants(name: str, variants: tuple[str, ...]) -> str:

@@ -30,6 +30,14 @@ def explain_cuts(report: Report, pattern: str) -> list[str]:
     return [f"{cut}\n  {', '.join(cut.removed)}".rstrip() for cut in named]
 
 
+def explain_tunings(report: Report, pattern: str) -> list[str]:
+    """A sentence on each tuning that has this name, with the operators that call for it."""
+    named = (each for each in report.tunings if _matches_any([each.name], pattern.strip()))
+    return [
+        str(each) + f"\n  for {', '.join(each.operators)}" * bool(each.operators) for each in named
+    ]
+
+
 def why_not(report: Report, pattern: str) -> str:
     """What to say when `explain` finds nothing."""
     text = f"nothing keeps {pattern} in this selection ({report.mode} mode)"
@@ -45,6 +53,7 @@ def why_not(report: Report, pattern: str) -> str:
     names = {entry.name for entry in report.entries}
     if "::" not in pattern:
         names = {name.rpartition("::")[2] for name in names}
+        names |= {each.name for each in report.tunings}
     if report.on_offer is not None and not _WITH_VARIANT.fullmatch(pattern):
         exists = any(_matches_operator(name, pattern) for name in report.on_offer)
         text += ": it has a kernel, but is not selected" if exists else ": no kernel exists for it"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from selective.builds.folder import BuildFolder
 from selective.builds.run import run_program
 from selective.core.errors import InputError, ToolError
 from selective.core.platforms import BENCH
@@ -75,6 +76,7 @@ class BenchResult:
     """What needs a run is None if the model was only loaded."""
 
     target: str
+    optimize: str | None
     machine: str
     emulated: bool
     """If so, the figures say nothing of a device."""
@@ -112,7 +114,7 @@ class _Figures(msgspec.Struct):
 
 
 def bench_call(
-    build: Path, model: Path, call: Call, options: BenchOptions, *, target: str, machine: Machine
+    build: BuildFolder, model: Path, call: Call, options: BenchOptions, machine: Machine
 ) -> BenchResult:
     """Raises `VerificationError` if the model does not load or run."""
     words = ["--output", _FIGURES, "--threads", str(options.threads), "--load", options.load]
@@ -120,15 +122,16 @@ def bench_call(
     words += ["--runs", str(options.runs)] if options.runs else []
     words += [] if options.operators else ["--no-operators"]
     with scratch_folder() as folder:
-        run_program(BENCH, build, model, call, words, machine=machine, folder=folder)
+        run_program(BENCH, build.path, model, call, words, machine=machine, folder=folder)
         try:
             figures = msgspec.json.decode((folder / _FIGURES).read_bytes(), type=_Figures)
         except (OSError, msgspec.DecodeError) as error:
-            raise ToolError(f"gave no figures: {error}", where=str(build / BENCH)) from error
+            raise ToolError(f"gave no figures: {error}", where=str(build.path / BENCH)) from error
     first = figures.first_run
     operators, outside = _operators(figures) if figures.operators is not None else (None, None)
     return BenchResult(
-        target=target,
+        target=build.target,
+        optimize=build.manifest.optimize,
         machine=str(machine),
         emulated=machine.is_emulated,
         model=model.name,

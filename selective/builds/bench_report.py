@@ -24,6 +24,7 @@ def bench_table(
 ) -> str:
     threads = f"{result.threads} thread{'s' * (result.threads != 1)}"
     heading = f"{result.model} on {result.machine} ({result.target}), with {threads}"
+    heading += f"; optimized for {result.optimize}" if result.optimize else ""
     paragraphs = [f"{result.method}, on {result.sample}"] if result.method else []
     paragraphs += [EMULATED] * result.emulated
     tables = [Table("Time", ("what", ">ms"), list(_times(result)))]

@@ -30,6 +30,7 @@ class BuildResult:
     shared_libraries: Mapping[str, int]
     """The sizes of the libraries that it needs and that were copied beside it."""
     mode: str
+    optimize: str | None = None
     operators: int
     roots: int
     checks: Sequence[Check]

@@ -11,7 +11,8 @@ from selective.audit.report import Report
 from selective.builds.names import is_build_folder
 from selective.builds.targets import target_folders
 from selective.commands.inputs import read_inputs
-from selective.commands.lock import locked_mode
+from selective.commands.lock import locked_goal, locked_mode
+from selective.commands.runtime_choice import require_no_goal
 from selective.commands.runtimes import runtime_for
 from selective.core.deny import UNMATCHED
 from selective.core.errors import InputError, first_few
@@ -28,6 +29,7 @@ def run_audit(
     arguments: Sequence[str | Path],
     *,
     mode: str | None = None,
+    optimize: str | None = None,
     source: str | Path | None = None,
     op_deps: str | Path | None = None,
     source_lines: bool = True,
@@ -59,14 +61,14 @@ def run_audit(
             message = "holds a finished selection for ExecuTorch, which is audited by itself"
             hint = "Leave out the other inputs and options, or give the models instead."
             raise InputError(message, where=str(builds[0]), hint=hint)
-        _refuse_lite_options(mode, source, op_deps)
+        _refuse_lite_options(mode, optimize, source, op_deps)
         return runtime_for(EXECUTORCH).audit_folder(Path(builds[0]), None, source_lines=False)
     if builds:
-        if mode or op_deps or methods:
+        if mode or optimize or op_deps or methods:
             raise InputError(
-                "a build's mode, methods and dependencies were settled when it was made",
+                "a build's mode, goal, methods and dependencies were settled when it was made",
                 where=str(builds[0]),
-                hint="Leave out --mode, --method and --op-deps, or give the models instead.",
+                hint="Leave out --mode, --optimize, --method and --op-deps, or give the models.",
             )
         if kernels or runtime not in (None, LITE):
             hint = "Leave out --runtime and --kernels."
@@ -79,10 +81,11 @@ def run_audit(
         others, runtime=runtime, kernels=kernels, functionalize=functionalize, methods=methods
     )
     if inputs.runtime != LITE:
-        _refuse_lite_options(mode, source, op_deps)
+        _refuse_lite_options(mode, optimize, source, op_deps)
     else:
-        mode = mode or locked_mode(inputs)
-    options = SelectionOptions(mode=mode, op_deps=read_op_deps(op_deps) if op_deps else None)
+        mode, optimize = mode or locked_mode(inputs), optimize or locked_goal(inputs)
+    edges = read_op_deps(op_deps) if op_deps else None
+    options = SelectionOptions(mode=mode, optimize=optimize, op_deps=edges)
     report = runtime_for(inputs.runtime, source).audit(inputs, options, source_lines=source_lines)
     # A pattern for a custom operator that no input uses is no fault, even with --strict.
     idle = [each for each in report.findings if each.code == UNMATCHED and each.may_fail]
@@ -118,7 +121,10 @@ def _targets_in(argument: str | Path) -> list[Path]:
     return inside if inside and not files_in_folder(Path(argument))[0] else []
 
 
-def _refuse_lite_options(mode: str | None, source: Path | None, op_deps: Path | None) -> None:
+def _refuse_lite_options(
+    mode: str | None, optimize: str | None, source: Path | None, op_deps: Path | None
+) -> None:
+    require_no_goal(EXECUTORCH, optimize)
     if mode not in (None, SAFE) or source or op_deps:
         named = TRACED if mode in (None, SAFE) else mode
         message = f"--mode {named}, --source and --op-deps are for the lite interpreter"

@@ -30,8 +30,7 @@ def bench_model(
         raise InputError(f"has no {BENCH}", where=str(build), hint=hint)
     call = _call_to_time(model, Path(sample) if sample else None, options.method)
     call = call.functionalized if options.functionalize else call
-    machine = machine_for_build(build)
-    return bench_call(build, model, call, options, target=folder.target, machine=machine)
+    return bench_call(folder, model, call, options, machine_for_build(build))
 
 
 def _call_to_time(path: Path, sample: Path | None, name: str) -> Call:

@@ -10,7 +10,7 @@ from selective.builds.layout import publish_builds, require_free_for_build
 from selective.builds.options import BuildOptions
 from selective.builds.provenance import remember
 from selective.builds.result import BuildResult, Built
-from selective.commands.lock import locked_mode
+from selective.commands.lock import locked_goal, locked_mode
 from selective.commands.runtimes import runtime_for
 from selective.core.errors import InputError
 from selective.core.findings import cautions, refuse
@@ -43,7 +43,11 @@ def build_runtimes(
 ) -> list[BuildResult]:
     """One for each target. Several go into subfolders, and are written once all have passed."""
     folder, options, reporter = Path(folder), options or BuildOptions(), reporter or Reporter()
-    options = replace(options, mode=options.mode or locked_mode(inputs))
+    options = replace(
+        options,
+        mode=options.mode or locked_mode(inputs),
+        optimize=options.optimize or locked_goal(inputs),
+    )
     runtime = runtime_for(inputs.runtime, options.source)
     if isinstance(targets, str):
         raise TypeError("expected a list of targets, not one string")
@@ -84,6 +88,7 @@ def _published(built: Built, folder: Path) -> BuildResult:
         size=manifest.library.size,
         shared_libraries=manifest.shared_libraries,
         mode=manifest.mode,
+        optimize=manifest.optimize,
         operators=len(manifest.operators),
         roots=len(manifest.roots),
         checks=built.checks,

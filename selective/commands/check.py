@@ -7,6 +7,7 @@ from pathlib import Path
 
 from selective.builds.targets import each_target
 from selective.commands.lock import lock_path_of
+from selective.commands.runtime_choice import require_no_goal
 from selective.commands.runtimes import runtime_for
 from selective.core.errors import InputError
 from selective.core.inputs import Inputs
@@ -19,6 +20,7 @@ from selective.gate.report import Report
 def run_check(inputs: Inputs, options: CheckOptions | None = None) -> Report:
     """Failures are in the report. Raises `InputError` only when it cannot check."""
     options, project = options or CheckOptions(), inputs.project or Project(Path())
+    require_no_goal(inputs.runtime, options.optimize)
     path = lock_path_of(inputs, options.lock)
     locked = read_lock(path) if options.use_lock else None
     baseline = read_lock(Path(options.baseline)) if options.baseline else locked

@@ -8,15 +8,16 @@ from pathlib import Path
 
 from selective.builds.targets import each_target
 from selective.catalog.release import load_release
+from selective.commands.runtime_choice import require_no_goal
 from selective.commands.runtimes import runtime_for
-from selective.core.errors import InputError, VerificationError
+from selective.core.errors import InputError, VerificationError, first_few
 from selective.core.findings import cautions, refuse
 from selective.core.inputs import Inputs
 from selective.core.options import SelectionOptions
-from selective.core.project import SAFE, TRACED, TYPED
+from selective.core.project import SAFE, SPEED, TRACED, TYPED
 from selective.core.runtimes import EXECUTORCH
 from selective.gate.against_lock import RELOCK
-from selective.gate.artifacts import open_artifact
+from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.lock import LOCK_FILE, Lock
 from selective.gate.lock_file import read_lock, render_lock
 from selective.gate.writers import failure_lines
@@ -39,16 +40,23 @@ def lock_path_of(inputs: Inputs, given: str | Path | None) -> Path:
 
 
 def locked_mode(inputs: Inputs, given: str | Path | None = None) -> str | None:
-    """The mode of the lock in use, unless the project file has one.
+    """The mode of the lock in use, unless the project file has one."""
+    return _mode_from(_lock_in_use(inputs, given), inputs)
 
-    A lock that was not named is in use if it is the project's, or has one of the inputs.
-    """
+
+def locked_goal(inputs: Inputs, given: str | Path | None = None) -> str | None:
+    """The goal of the lock in use, unless the project file has one."""
+    return _goal_from(_lock_in_use(inputs, given), inputs)
+
+
+def _lock_in_use(inputs: Inputs, given: str | Path | None) -> Lock | None:
+    """A lock that was not named is in use if it is the project's, or has one of the inputs."""
     path = lock_path_of(inputs, given)
     if given is None and not (path.is_file() and path.stat().st_size):
         return None
     lock = read_lock(path)
     is_in_use = given or inputs.project or any(s.name in lock.inputs for s in inputs.sources)
-    return _mode_from(lock, inputs) if is_in_use else None
+    return lock if is_in_use else None
 
 
 def _mode_from(lock: Lock | None, inputs: Inputs) -> str | None:
@@ -56,43 +64,83 @@ def _mode_from(lock: Lock | None, inputs: Inputs) -> str | None:
     return lock.mode if lock and lock.runtime == inputs.runtime and not is_stated else None
 
 
+def _goal_from(lock: Lock | None, inputs: Inputs) -> str | None:
+    is_stated = inputs.project and inputs.project.optimize
+    return lock.optimize if lock and lock.runtime == inputs.runtime and not is_stated else None
+
+
 def write_lock(
     inputs: Inputs,
     lock_path: str | Path | None = None,
     mode: str | None = None,
     builds: Sequence[str | Path] = (),
+    optimize: str | None = None,
 ) -> Locked:
-    """Records the sizes of `builds`. Other sizes stay, so that growth adds up over changes."""
+    """Records the sizes of `builds`. Other sizes stay, so that growth adds up over changes.
+
+    If neither the caller, the project file nor the lock has a goal, it is that of the builds.
+    """
+    require_no_goal(inputs.runtime, optimize)
     path = lock_path_of(inputs, lock_path)
     runtime = runtime_for(inputs.runtime)
     # Reading it first also keeps a slip in --lock from replacing some other file.
     earlier = read_lock(path) if path.is_file() and path.stat().st_size else None
-    mode = mode or _mode_from(earlier, inputs)
-    refuse(found := runtime.findings(inputs, SelectionOptions(mode=mode)))
-    warnings = cautions(found)
-    lock, sizes = runtime.lock(inputs, mode), dict(earlier.sizes if earlier else {})
     if inputs.runtime == EXECUTORCH and (folders := [b for b in builds if Path(b).is_dir()]):
         hint = "Give the library that your own build linked."
         raise InputError("a folder has no size to record", where=str(folders[0]), hint=hint)
-    measured: dict[str, int] = {}
-    for build in map(open_artifact, each_target(builds)):
+    artifacts = list(map(open_artifact, each_target(builds)))
+    goals = (
+        optimize,
+        inputs.project.optimize if inputs.project else None,
+        _goal_from(earlier, inputs),
+        *(build.optimize for build in artifacts),
+    )
+    options = SelectionOptions(
+        mode=mode or _mode_from(earlier, inputs), optimize=next(filter(None, goals), None)
+    )
+    refuse(found := runtime.findings(inputs, options))
+    warnings = cautions(found)
+    lock, sizes = runtime.lock(inputs, options), dict(earlier.sizes if earlier else {})
+    measured = _sizes_of(artifacts, lock)
+    for build in artifacts:
         if build.folder and _keeps_less(built := build.folder.manifest.mode, lock):
             warnings.append(f"{build.path} is a {built} build, and has less than the lock promises")
+    if earlier and (earlier.optimize or SPEED) != (lock.optimize or SPEED):
+        if dropped := sorted(sizes.keys() - measured.keys()):
+            warnings.append(
+                f"the lock no longer has a size of {first_few(dropped)}, which was not optimized"
+                f" for {lock.optimize}. Record one with --build"
+            )
+        sizes = {}
+    lock = replace(lock, sizes=sizes | measured)
+    return Locked(path, lock, write_if_changed(path, render_lock(lock)), tuple(warnings))
+
+
+def _sizes_of(builds: Sequence[Artifact], lock: Lock) -> dict[str, int]:
+    measured: dict[str, int] = {}
+    for build in builds:
+        if build.has_other_goal(lock.optimize):
+            raise InputError(
+                f"is optimized for {build.optimize}, and the lock for {lock.optimize}",
+                where=str(build.path),
+                hint=f"Lock with --optimize {build.optimize}, or build it for {lock.optimize}.",
+            )
         if measured.setdefault(build.name, build.library.size) != build.library.size:
             hint = "A lock holds one size for each target or file name."
             raise InputError(f"is a second {build.name}", where=str(build.path), hint=hint)
-    lock = replace(lock, sizes=sizes | measured)
-    return Locked(path, lock, write_if_changed(path, render_lock(lock)), tuple(warnings))
+    return measured
 
 
 def _keeps_less(mode: str, lock: Lock) -> bool:
     return mode != SAFE and (lock.has_all_kernels or (mode, lock.mode) == (TRACED, TYPED))
 
 
-def require_locked(inputs: Inputs, lock_path: str | Path | None, mode: str | None) -> None:
+def require_locked(
+    inputs: Inputs, lock_path: str | Path | None, mode: str | None, optimize: str | None = None
+) -> None:
     """Raises `VerificationError` if a build of the inputs would not be the locked runtime.
 
-    None stands for the default lock, and for the mode that a build would choose.
+    None stands for the default lock, and for the mode or goal that a build would choose.
     """
     from selective.lite.gate.check import departures
 
@@ -100,6 +148,7 @@ def require_locked(inputs: Inputs, lock_path: str | Path | None, mode: str | Non
     locked = read_lock(path)
     if inputs.runtime == EXECUTORCH:
         raise InputError(f"the inputs are for {inputs.runtime}, not for the lite interpreter")
-    if failures := departures(inputs, load_release(), locked, path, mode):
+    asked = SelectionOptions(mode=mode, optimize=optimize)
+    if failures := departures(inputs, load_release(), locked, path, asked):
         lines = [line for each in failures for line in failure_lines(replace(each, hint=None))]
         raise VerificationError("\n".join([f"the inputs have left {path}", *lines]), hint=RELOCK)

@@ -43,4 +43,14 @@ def choose_runtime(
     if chosen == LITE and kernels:
         message = f"kernel libraries are for ExecuTorch, and the selection is for {_TITLES[LITE]}"
         raise InputError(message, hint="Leave out --kernels, or `kernels` in the project file.")
-    return chosen or (EXECUTORCH if kernels or is_keyed(hints) else LITE)
+    chosen = chosen or (EXECUTORCH if kernels or is_keyed(hints) else LITE)
+    if project:
+        require_no_goal(chosen, project.optimize, f"`optimize` in {project.path}")
+    return chosen
+
+
+def require_no_goal(runtime: str, goal: str | None, asker: str = "--optimize") -> None:
+    """ExecuTorch is compiled by the user's own build, so there is nothing of ours to tune."""
+    if goal and runtime == EXECUTORCH:
+        message = f"{asker} is for {_TITLES[LITE]}"
+        raise InputError(message, hint="Leave it out: these inputs are for ExecuTorch.")

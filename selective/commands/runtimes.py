@@ -47,7 +47,7 @@ class Runtime(Protocol):
     def audit_folder(self, folder: Path, models: Inputs | None, *, source_lines: bool) -> Report:
         """A folder that this runtime wrote, and perhaps some of the models that it is for."""
 
-    def lock(self, inputs: Inputs, mode: str | None) -> Lock:
+    def lock(self, inputs: Inputs, options: SelectionOptions) -> Lock:
         """What the inputs need, without any sizes."""
 
     def check(

@@ -36,6 +36,9 @@ models:
 # safe every path and dtype.
 # mode: typed
 
+# speed adds faster routes for common layers, and size gives the fewest bytes.
+# optimize: speed
+
 # What tensor arguments may hold, besides the dtypes of the samples.
 # dtypes: [int32]
 

@@ -75,10 +75,10 @@ class ExecuTorchRuntime:
 
         return audit_folder(folder)
 
-    def lock(self, inputs: Inputs, mode: str | None) -> Lock:
+    def lock(self, inputs: Inputs, options: SelectionOptions) -> Lock:
         from selective.executorch.gate.needs import lock_of, require_safe_mode
 
-        require_safe_mode(inputs, mode)
+        require_safe_mode(inputs, options.mode)
         return lock_of(inputs, self.plan(inputs))
 
     def check(

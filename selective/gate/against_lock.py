@@ -58,6 +58,8 @@ def _changes(current: Lock, locked: Lock) -> Iterator[str]:
     elif current.mode == TRACED and current.is_trimmed and not locked.is_trimmed:
         # Left alone, the lock would vouch for graphs that the next build does not keep.
         yield "it was written with no samples, so it stands for a safe runtime; now there are some"
+    if locked.optimize not in (None, current.optimize):
+        yield f"it is optimized for {locked.optimize}, not {current.optimize}"
     for name, digest in sorted(current.custom_sources.items()):
         if digest not in locked.custom_sources.values():
             yield f"the custom source {name} is new or has changed"

@@ -25,6 +25,14 @@ class Artifact:
     beside: tuple[Library, ...] = ()
     """The shared libraries that ship with it."""
 
+    @property
+    def optimize(self) -> str | None:
+        """Unknown for a library by itself. A build of release 0.1.0 had no goal."""
+        return self.folder.manifest.optimize if self.folder else None
+
+    def has_other_goal(self, goal: str | None) -> bool:
+        return bool(goal and self.optimize and goal != self.optimize)
+
     def faults(self) -> Iterator[Failure]:
         for_android = bool(self.folder and self.folder.platform.system == "android")
         for library in (self.library, *self.beside):

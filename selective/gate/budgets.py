@@ -50,9 +50,16 @@ def check_measured_growth(
 ) -> None:
     for build in builds:
         size = Size(str(build.library.path), build.library.size)
-        if build.name in before.sizes:
-            check_growth(size, before.sizes[build.name], limit, report)
-        else:
-            message = f"the lock has no size of {build.name} to count growth from"
-            hint = f"Record one with `selective lock --build {build.path}`."
+        goal = f" --optimize {build.optimize}" * build.has_other_goal(before.optimize)
+        hint = f"Record one with `selective lock{goal} --build {build.path}`."
+        if goal or build.name not in before.sizes:
+            what = build.name + f", optimized for {build.optimize}," * bool(goal)
+            message = f"the lock has no size of {what} to count growth from"
             report.failures.append(Failure("unproven", size.subject, message, hint=hint))
+            continue
+        if build.optimize and not before.optimize:
+            report.warnings.append(
+                f"the lock's size of {build.name} is from an earlier release, and not of a build"
+                f" optimized for {build.optimize}. {hint}"
+            )
+        check_growth(size, before.sizes[build.name], limit, report)

@@ -77,6 +77,8 @@ class Lock:
     runtime: str
     runtime_version: str
     mode: str
+    optimize: str | None = None
+    """None, for ExecuTorch and from release 0.1.0, stands for either goal."""
     inputs: Mapping[str, Needs]
     custom_sources: Mapping[str, str] = field(default_factory=dict)
     """A digest of each of the project's C++ files, or of ExecuTorch's kernel files."""

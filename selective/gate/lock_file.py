@@ -11,7 +11,7 @@ import yaml
 
 from selective.core import profile as profiles
 from selective.core.errors import InputError
-from selective.core.project import MODES
+from selective.core.project import GOALS, MODES
 from selective.core.samples import SampleKey
 from selective.core.sizes import parse_size
 from selective.core.values import (
@@ -31,6 +31,7 @@ from selective.system.yaml_tree import parse_documents
 LOCK_VERSION = 1
 _HEADING = "# Written by `selective lock`, and read by `selective check`. Commit it.\n"
 _REQUIRED = ("lock_version", "runtime", "runtime_version", "mode", "inputs")
+_OPTIONAL = ("optimize", "sizes", "kernel_libraries", "custom_sources")
 _FINGERPRINTS = ("fingerprint", "graph")
 _WRITE_AGAIN = "Restore it from version control, or delete it and run `selective lock`."
 
@@ -41,6 +42,7 @@ def render_lock(lock: Lock) -> str:
         "runtime": lock.runtime,
         "runtime_version": lock.runtime_version,
         "mode": lock.mode,
+        "optimize": lock.optimize,
         "sizes": dict(sorted(lock.sizes.items())),
         "kernel_libraries": list(lock.kernel_libraries),
         "custom_sources": dict(sorted(lock.custom_sources.items())),
@@ -100,9 +102,7 @@ def _parse_lock(documents: list[object]) -> Lock:
             f"the lock's version is {describe(version)}, and this release reads {LOCK_VERSION}"
         )
         raise BadValueError(version, message, "Upgrade selective.")
-    fields = _fields(
-        document, "the lock", (*_REQUIRED, "sizes", "kernel_libraries", "custom_sources")
-    )
+    fields = _fields(document, "the lock", (*_REQUIRED, *_OPTIONAL))
     for key in _REQUIRED:
         if not fields.get(key):
             raise BadValueError(document, f"has no {key}", _WRITE_AGAIN)
@@ -112,6 +112,7 @@ def _parse_lock(documents: list[object]) -> Lock:
         runtime=as_text(fields["runtime"], "a runtime"),
         runtime_version=as_text(fields["runtime_version"], "a version"),
         mode=_one_of(fields["mode"], MODES, "a mode"),
+        optimize=_one_of(fields["optimize"], GOALS, "a goal") if "optimize" in fields else None,
         inputs={k: _parse_entry(v, k) for k, v in _fields(fields["inputs"], "inputs").items()},
         custom_sources={name: as_text(value, "a digest") for name, value in sources.items()},
         kernel_libraries=tuple(as_text(each, "a library") for each in libraries),

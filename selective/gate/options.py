@@ -20,6 +20,7 @@ class CheckOptions:
     """Build folders, or libraries, of which only the size and the alignment can be checked.
     For ExecuTorch: folders from `gen`, operator files, or libraries."""
     mode: str | None = None
+    optimize: str | None = None
     deny: Sequence[str] = ()
     """Patterns besides the project's."""
     max_size: int | None = None

@@ -76,10 +76,10 @@ class LiteRuntime:
         report = audit_build(folder, self.release, models=models, source_lines=source_lines)
         return with_graph_lines(report, models) if models else report
 
-    def lock(self, inputs: Inputs, mode: str | None) -> Lock:
+    def lock(self, inputs: Inputs, options: SelectionOptions) -> Lock:
         from selective.lite.gate.needs import study_inputs
 
-        return study_inputs(inputs, self.release, chosen_mode(mode, inputs)).lock
+        return study_inputs(inputs, self.release, chosen_mode(options.mode, inputs), options).lock
 
     def check(
         self, inputs: Inputs, options: CheckOptions, locks: Locks

@@ -10,7 +10,7 @@ from typing import Any
 
 from selective.core.errors import did_you_mean
 from selective.core.names import parse_operator_name
-from selective.core.project import MODES, PROJECT_VERSION, Growth, Project, ProjectModel
+from selective.core.project import GOALS, MODES, PROJECT_VERSION, Growth, Project, ProjectModel
 from selective.core.runtimes import BUILT_IN_KERNELS, RUNTIMES
 from selective.core.selection_schema import parse_dtype_name
 from selective.core.sizes import parse_size
@@ -23,7 +23,7 @@ _LISTS = (
     *("models", "operators", "deny", "targets", "custom_sources", "parts", "kernels"),
     *("dtypes", "uncut"),
 )
-_SETTINGS = ("version", "mode", "rtol", "atol", "max_size", "max_growth", "runtime")
+_SETTINGS = ("version", "mode", "optimize", "rtol", "atol", "max_size", "max_growth", "runtime")
 
 
 def is_project(document: object) -> bool:
@@ -52,6 +52,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
         "kernels": lambda v: str(v) if v in BUILT_IN_KERNELS else _existing_path(v, folder),
         "runtime": lambda value: _parse_choice(value, "runtime", RUNTIMES),
         "mode": lambda value: _parse_choice(value, "mode", MODES),
+        "optimize": lambda value: _parse_choice(value, "goal", GOALS),
         "rtol": _parse_tolerance,
         "atol": _parse_tolerance,
         "max_size": parse_size,

@@ -87,6 +87,12 @@ def test_it_fits_follows_the_theme_and_loads_nothing(show, two_models, browser, 
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
+def test_it_lists_the_tunings(show, two_models):
+    cells = [cell.text for cell in show(two_models)("#tunings tbody td")]
+    assert cells[::4] == [each.name for each in two_models.tunings]
+    assert cells[2::4] == [each.reason for each in two_models.tunings]
+
+
 def test_names_stay_text_and_sizes_are_optional(show, two_models):
     name = '</script><!--<img src="x">$style'
     entry = replace(two_models.entries[0], name=name, chain=(Step(name),), cost=None)

@@ -33,8 +33,8 @@ def model(fixtures):
 def mock_build(write, complete_manifest, tmp_path, cache):
     """`mock_build(figures)` gives a folder whose program saves its words, and reports these."""
 
-    def make(figures=PROFILED, then=""):
-        manifest = complete_manifest({"library": {"size": 1, "sha256": "0" * 64}})
+    def make(figures=PROFILED, then="", **fields):
+        manifest = complete_manifest({"library": {"size": 1, "sha256": "0" * 64}, **fields})
         write("out/manifest.json", json.dumps(manifest))
         write(f"out/{LIBRARY}", "")
         script = f'#!/bin/sh\necho "$@" > {shlex.quote(str(tmp_path / "words"))}\n'
@@ -53,12 +53,19 @@ def rows_of(text):
     return [" ".join(line.split()) for line in text.splitlines()]
 
 
+def test_it_names_the_goal_of_the_build(run_cli, mock_build, model):
+    words = ("bench", mock_build(optimize="size"), model)
+    assert run_cli(*words).out.splitlines()[0].endswith("; optimized for size")
+    assert json.loads(run_cli(*words, "--format", "json").out)["optimize"] == "size"
+
+
 def test_json_has_every_figure(run_cli, mock_build, model):
     code, out, err = run_cli("bench", mock_build(), model, "--format", "json")
     assert (code, err) == (0, "")
     assert json.loads(out) == {
         "format_version": 1,
         "target": "host",
+        "optimize": None,
         "machine": "this machine",
         "emulated": False,
         "model": "mobilenet_v2.ptl",

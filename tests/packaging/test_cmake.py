@@ -151,7 +151,9 @@ custom_sources: [ops/op.cpp]
     )
     stand_in.chmod(0o755)
     options = NINJA_OPTIONS if generator == "Ninja" else ("-G", generator)
-    call = "selective_add_runtime(runtime MODELS selective.yaml MODE safe OPTIONS -j 1)"
+    call = (
+        "selective_add_runtime(runtime MODELS selective.yaml MODE safe OPTIMIZE size OPTIONS -j 1)"
+    )
     assert configure(INCLUDE + call, *options, f"-DSELECTIVE_EXECUTABLE={stand_in}")[0] == 0
     folder = tmp_path / "b/runtime.selective"
     write(folder / "package/lib/libselective_runtime.so", "")
@@ -162,7 +164,7 @@ custom_sources: [ops/op.cpp]
         assert code == 0, said
         return log.read_text().splitlines()
 
-    line = f"build {watched[0]} --target host -j 1 --mode safe -o {folder}/build"
+    line = f"build {watched[0]} --target host -j 1 --mode safe --optimize size -o {folder}/build"
     assert builds() == builds() == [line]
     depfile = (folder / "stamp.d").read_text().replace("\\ ", " ").replace("$$", "$")
     assert all(f"  {path}" in depfile for path in watched)

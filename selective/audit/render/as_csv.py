@@ -65,6 +65,11 @@ def _rows(report: Report) -> Iterator[dict[str, object]]:
             yield {"kind": "input", "name": name, "variants": dtypes, "needed_by": source.name}
     for cut in report.cuts:
         yield {"kind": "cut", "name": cut.name, "variants": cut.removed, "reason": cut.fact}
+    if report.optimize:
+        yield {"kind": "optimize", "name": report.optimize}
+    for tuning in report.tunings:
+        texts = {"role": tuning.description, "reason": tuning.reason}
+        yield {"kind": "tuning", "name": tuning.name, "variants": tuning.operators, **texts}
     for finding in report.findings:
         texts = {"reason": finding.message, "location": finding.where, "fix": finding.fix}
         yield {"kind": finding.severity, "name": finding.code, **texts}

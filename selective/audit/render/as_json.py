@@ -21,6 +21,7 @@ def report_data(report: Report) -> dict[str, Any]:
         "entries": list(map(_entry, report.entries)),
         "all_overloads": list(map(asdict, report.all_overloads)),
         "cuts": list(map(asdict, report.cuts)),
+        "tunings": list(map(asdict, report.tunings)),
         "findings": list(map(_finding, report.findings)),
         "notes": report.notes,
         "sizes": report.sizes and _sizes(report.sizes),
@@ -48,8 +49,8 @@ def difference_json(difference: Difference) -> str:
     )
 
 
-def _identity(report: Report) -> dict[str, str]:
-    return {"runtime": report.runtime, "version": report.version, "mode": report.mode}
+def _identity(report: Report) -> dict[str, str | None]:
+    return {key: getattr(report, key) for key in ("runtime", "version", "mode", "optimize")}
 
 
 def _finding(finding: Finding) -> dict[str, str]:

@@ -66,6 +66,7 @@ def outline_report(report: Report, top: int | None) -> Outline:
         for key, names in e.input_dtypes.items()
     ]
     cuts = [(each.name, each.description, each.fact) for each in report.cuts]
+    tunings = [(each.name, each.description, each.reason) for each in report.tunings]
     tables += [
         _tags("Kernel tags", report.of_kind(TAG), top),
         _cut(
@@ -77,6 +78,7 @@ def outline_report(report: Report, top: int | None) -> Outline:
         _cut("All-overloads entries", ("name", "in", "stands for"), wildcards, top),
         _cut("Input dtypes", ("model", "method and argument", "dtypes"), typed, top),
         _cut("Cuts", ("cut", "leaves out", "because"), cuts, top),
+        _cut("Tunings", ("tuning", "what it does", "because"), tunings, top),
         _cut("Tracing", _TRACING_COLUMNS, _traced(report, top), top),
     ]
     paragraphs = [*([report.sizes.basis] if report.sizes else []), *report.notes]

@@ -20,7 +20,7 @@ from selective.core.project import SAFE, TYPED
 from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
 from selective.lite.audit.entries import Weighing, describe
-from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of
+from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of, tuning_entries
 from selective.lite.contents import resolution_of
 from selective.lite.findings.context import Context
 from selective.lite.findings.corrections import missing_corrections
@@ -78,9 +78,11 @@ def audit_build(
         runtime=LITE,
         version=manifest.pytorch_version,
         mode=manifest.mode,
+        optimize=manifest.optimize,
         inputs=inputs,
         entries=entries,
         cuts=cuts_of(resolution, release),
+        tunings=tuning_entries(manifest.tunings, resolution, release),
         findings=tuple(findings),
         notes=tuple(notes),
         sizes=sizes,
@@ -175,7 +177,7 @@ def _need(
     if len(manifest.inputs) == 1:
         return resolution
     need = recorded or _inferred(source.name, manifest, resolution)
-    need = replace(need, backends=resolution.backends)
+    need = replace(need, backends=resolution.backends, optimize=resolution.optimize)
     is_traced_file = not recorded and manifest.mode != SAFE and source.name not in manifest.models
     if is_traced_file:
         return with_implied_parts(need, release)

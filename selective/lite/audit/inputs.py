@@ -16,13 +16,14 @@ from selective.core.profile import grouped
 from selective.core.project import SAFE, TRACED, TYPED
 from selective.core.runtimes import LITE
 from selective.lite.audit.entries import Weighing, describe
-from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of
+from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of, tuning_entries
 from selective.lite.findings import findings
 from selective.lite.findings.corrections import uncorrected_faults
 from selective.lite.measure.estimate import estimate_shares
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.keep import Kept, what_is_kept
 from selective.lite.resolve.modes import chosen_mode, will_trace
+from selective.lite.resolve.tuning import tunings_of
 
 
 def audit_inputs(
@@ -62,8 +63,10 @@ def audit_inputs(
         runtime=LITE,
         version=release.version,
         mode=TYPED if is_typed else SAFE if is_safe else TRACED,
+        optimize=kept.resolution.optimize,
         inputs=tuple(_input(source, kept.demand) for source in inputs.sources),
         cuts=cuts_of(kept.resolution, release),
+        tunings=tuning_entries(tunings_of(kept.resolution, release), kept.resolution, release),
         entries=entries,
         all_overloads=tuple(_all_overloads(inputs, release.catalog)),
         findings=tuple(sorted(found, key=lambda finding: finding.severity)),

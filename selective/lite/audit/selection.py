@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from selective.audit.report import CutEntry
+from selective.audit.report import CutEntry, TuningEntry
 from selective.catalog.cuts import Cut
 from selective.catalog.release import Release
+from selective.catalog.tuning import Tuning
 from selective.core.model import Model
 from selective.core.options import ExtraEdges
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.tuning import served_by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,4 +39,19 @@ def cuts_of(resolution: Resolution, release: Release) -> tuple[CutEntry, ...]:
         CutEntry(name, cut.description, cut.fact, tuple(sorted(removed)))
         for name, removed in sorted(resolution.cuts.items())
         for cut in [release.cuts.get(name, unknown)]
+    )
+
+
+def tuning_entries(
+    names: Iterable[str], resolution: Resolution, release: Release
+) -> tuple[TuningEntry, ...]:
+    """A build by another release may have a tuning that this one does not know."""
+    unknown = Tuning(
+        "some code is changed", "of a reason that only the release that built it knows"
+    )
+    operators = sorted(resolution.operators)
+    return tuple(
+        TuningEntry(name, each.description, each.reason, tuple(served_by(each, operators)))
+        for name in names
+        for each in [release.tunings.get(name, unknown)]
     )

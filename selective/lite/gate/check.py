@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from selective.core.errors import InputError
 from selective.core.findings import cautions
 from selective.core.inputs import Inputs
 from selective.core.options import SelectionOptions
-from selective.core.project import SAFE, TRACED, TYPED, Growth
+from selective.core.project import SAFE, TRACED, TYPED, Growth, chosen_goal
 from selective.gate.against_lock import RELOCK, left_the_lock, unused_note, with_scalars_of
 from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.budgets import UNBUILT, Size, check_growth, check_measured_growth, check_size
@@ -46,11 +46,13 @@ def check_inputs(
         # Its runtime is built from the lists, so the samples of a model change nothing in it.
         locked = replace(locked, mode=SAFE)
     mode = chosen_mode(options.mode, inputs, locked.mode if locked else None)
+    locked_goal = locked.optimize if locked else None
     is_covered = bool(locked or folders)
     entries = locked.inputs.items() if locked else ()
     recorded = {name: (each.fingerprint, each.profile) for name, each in entries if each.profile}
     selecting = SelectionOptions(
         mode=mode,
+        optimize=chosen_goal(options.optimize, inputs.project, locked_goal),
         deny=deny,
         trusts_custom=is_covered,
         known_inputs=known_inputs(inputs, recorded),
@@ -64,6 +66,8 @@ def check_inputs(
         report.warnings += assumptions(inputs, recorded, locks.path.name)
         report.warnings += studied.kept.demand.notes if mode == TYPED else ()
         _check_lock(studied, locked, locks.path, report, has_build=bool(folders))
+    stated_goal = options.optimize or (inputs.project.optimize if inputs.project else None)
+    report.failures += _other_goals(builds, locked_goal or stated_goal)
     held = {}
     for build in builds:
         report.failures += build.faults()
@@ -89,11 +93,12 @@ def check_inputs(
 
 
 def departures(
-    inputs: Inputs, release: Release, locked: Lock, path: Path, asked_mode: str | None
+    inputs: Inputs, release: Release, locked: Lock, path: Path, asked: SelectionOptions
 ) -> list[Failure]:
     """How a build of the inputs would differ from the locked runtime."""
-    mode = chosen_mode(asked_mode, inputs, locked.mode)
-    selecting = SelectionOptions(mode=mode, trusts_custom=True)
+    mode = chosen_mode(asked.mode, inputs, locked.mode)
+    goal = chosen_goal(asked.optimize, inputs.project, locked.optimize)
+    selecting = SelectionOptions(mode=mode, optimize=goal, trusts_custom=True)
     studied = study_inputs(inputs, release, mode, selecting)
     failures = unsupported(inputs, findings(inputs, release, selecting))
     failures += _lock_failures(studied, with_scalars_of(studied.lock, locked), path)
@@ -107,6 +112,13 @@ def departures(
         message = "it was traced with samples; now there are none"
         failures.append(Failure("lock", path.name, message))
     return failures
+
+
+def _other_goals(builds: Sequence[Artifact], goal: str | None) -> Iterator[Failure]:
+    for build in (each for each in builds if each.has_other_goal(goal)):
+        message = f"it is optimized for {build.optimize}, not {goal}"
+        hint = f"Build it with --optimize {goal}, or lock and check it for {build.optimize}."
+        yield Failure("lock", str(build.path), message, hint=hint)
 
 
 def _is_of_lists(lock: Lock) -> bool:
@@ -193,6 +205,12 @@ def _check_sizes(
 def _check_estimated_growth(
     studied: LiteInputs, before: Lock, limit: Growth, report: Report
 ) -> None:
+    goal = studied.lock.optimize
+    before = replace(before, optimize=before.optimize or goal)
+    if before.optimize != goal:
+        report.warnings.append(
+            f"growth is counted from a runtime optimized for {before.optimize} to one for {goal}"
+        )
     # Both sides are estimated, so that the estimate's own error is not taken for growth.
     (_, old), (_, new) = (estimate_range(e, studied.release) for e in (before, studied.lock))
     subject = UNBUILT + ", before tracing" * studied.lock.is_trimmed

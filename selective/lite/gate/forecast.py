@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from selective.catalog.release import Release
 from selective.gate.lock import TRACE, Lock
 from selective.lite.gate.needs import as_resolution
@@ -13,9 +15,10 @@ from selective.lite.resolve.keep import what_is_kept
 def estimate_range(lock: Lock, release: Release) -> tuple[int, int]:
     """With only what the inputs list, and with all that they can reach. A trace ends between."""
     entries = lock.inputs.items()
+    needs = {name: replace(as_resolution(e, name), optimize=lock.optimize) for name, e in entries}
     demand = Demand(
-        {name: as_resolution(entry, name) for name, entry in entries if entry.kind != TRACE},
-        {name: as_resolution(entry, name) for name, entry in entries if entry.kind == TRACE},
+        {name: needs[name] for name, entry in entries if entry.kind != TRACE},
+        {name: needs[name] for name, entry in entries if entry.kind == TRACE},
         profiles={name: entry.profile for name, entry in entries if entry.profile},
     )
     kept = what_is_kept(demand, release, lock.mode)

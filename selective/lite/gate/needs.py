@@ -13,7 +13,7 @@ from selective.core.deny import UNMATCHED
 from selective.core.findings import Finding, faults
 from selective.core.inputs import Inputs, Source
 from selective.core.options import SelectionOptions
-from selective.core.project import TRACED, Project
+from selective.core.project import TRACED, Project, chosen_goal
 from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
 from selective.core.samples import SampleKey
@@ -46,6 +46,7 @@ def study_inputs(
         runtime=LITE,
         runtime_version=release.version,
         mode=mode,
+        optimize=chosen_goal(options.optimize if options else None, project),
         inputs={subject.name: subject.needs for subject in subjects},
         custom_sources=_digests(project),
     )

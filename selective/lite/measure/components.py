@@ -9,6 +9,8 @@ from selective.catalog.recipe import Recipe
 # By the start of a file's name. The first match counts.
 _COMPONENTS = (
     ("registries/", "registries and call stubs"),
+    ("selective/routes/", "fast routes"),
+    ("selective/tuning/", "tunings"),
     ("selective/", "C API"),
     ("custom/", "custom operators"),
     ("aten/src/ATen/native/quantized/cpu/qnnpack/", "QNNPACK"),

@@ -166,6 +166,8 @@ function addTables() {
     ([model, argument, dtypes]) => [model, argument, dtypes.join(", ")]);
   addTable("cuts", "Cuts", ["cut", "~leaves out", "~because", "~operators and tags"],
     report.cuts, (cut) => [cut.name, cut.description, cut.fact, cut.removed.join(", ")]);
+  addTable("tunings", "Tunings", ["tuning", "~what it does", "~because", "~for operators"],
+    report.tunings, (each) => [each.name, each.description, each.reason, each.operators.join(", ")]);
   addTable("tracing", "Tracing", ["model", "~shapes tried", "~roots that never ran", "~ran only in some methods"],
     report.inputs.filter((input) => input.unreached_roots), (input) => [
       input.name,

@@ -1,5 +1,5 @@
 # selective_add_runtime(<name> MODELS <input>... [STATIC] [MODE typed|traced|safe] [TARGET <target>]
-#                       [OPTIONS <argument>...] [DEPENDS <file or target>...])
+#                       [OPTIMIZE speed|size] [OPTIONS <argument>...] [DEPENDS <file or target>...])
 #
 # Adds a library target: a runtime that `selective` builds for the inputs as part of this build, and
 # again when one changes. `selective package --cmake-dir` prints the folder of this file.
@@ -38,10 +38,11 @@ function(_selective_default_target result)
 endfunction()
 
 function(selective_add_runtime name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC" "MODE;TARGET" "MODELS;OPTIONS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC" "MODE;OPTIMIZE;TARGET" "MODELS;OPTIONS;DEPENDS")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT DEFINED arg_MODELS)
     message(FATAL_ERROR "Usage: selective_add_runtime(<name> MODELS <input>... [STATIC] "
-      "[MODE typed|traced|safe] [TARGET <target>] [OPTIONS <argument>...] [DEPENDS <file>...])")
+      "[MODE typed|traced|safe] [TARGET <target>] [OPTIMIZE speed|size] "
+      "[OPTIONS <argument>...] [DEPENDS <file>...])")
   endif()
   if(arg_STATIC AND APPLE)
     message(FATAL_ERROR "A CMake package for iOS or macOS has no static library. Leave out STATIC.")
@@ -63,6 +64,9 @@ function(selective_add_runtime name)
   endforeach()
   if(DEFINED arg_MODE)
     list(APPEND arg_OPTIONS --mode "${arg_MODE}")
+  endif()
+  if(DEFINED arg_OPTIMIZE)
+    list(APPEND arg_OPTIONS --optimize "${arg_OPTIMIZE}")
   endif()
   set(selective "${SELECTIVE_EXECUTABLE}")
   if(CMAKE_ANDROID_NDK)
