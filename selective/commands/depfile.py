@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from selective.commands.inputs import read_inputs
+from selective.commands.lock import lock_path_of
 from selective.core.errors import InputError
 from selective.lite.package.headers import with_includes
 from selective.read.discovery import files_in_folder, files_in_list
@@ -32,6 +33,9 @@ def _watched(arguments: Sequence[str]) -> Iterator[Path]:
     if project := inputs.project:
         named += [project.path, *(entry.path for entry in project.models)]
         yield from with_includes(filter(Path.is_file, project.custom_sources), [])
+    if (lock := lock_path_of(inputs, None)).is_file():
+        # A build may take its mode and its goal from it.
+        yield lock
     for path in named:
         yield path
         if path.is_dir():

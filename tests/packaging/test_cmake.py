@@ -141,6 +141,7 @@ custom_sources: [ops/op.cpp]
         write("app/more/deep/ops.yaml", "- aten::relu\n"),
         write("app/ops/op.cpp", '#include "op.h"\n'),
         write("app/ops/op.h", ""),
+        write("app/selective.lock", ""),
     ]
     # Only the list of files comes from the real command.
     log = tmp_path / "log"
