@@ -18,8 +18,8 @@ WORDINGS = yaml.safe_load((ROOT / "fixtures/logs/wordings.yaml").read_text(encod
 MESSAGES = [(re.sub("[«»]", "", text), *rest) for rows in WORDINGS.values() for text, *rest in rows]
 PREFIX = "01-01 00:00:00.000  4100  4100 E Model   : "
 LITERAL = r'"(?:[^"\\]|\\.)*"|\'"\''
-# What a program does wrong in calling the C API. Nothing is left out, and the message says it all.
-MISUSE = ("an argument is NULL", "cannot open")
+# A wrong call to the C API, or a bad file. Nothing is left out, and the message says it all.
+MISUSE = ("an argument is NULL", "cannot open", "cannot read", "cannot write")
 
 
 def verdicts(log):
@@ -106,6 +106,12 @@ def test_our_cpp_is_read():
     found = " ".join(each.values[0] for each in our_refusals())
     for words in ("the cut", "the part", "the method", "not selected for kernel tag"):
         assert words in found
+
+
+def test_a_symbol_without_a_name_is_traced_to_its_tuning():
+    (found,) = diagnose_log(f"{PREFIX}the name of PyTorch's symbol number 412 was left out")
+    assert found.cause == "configuration" and "symbol_names" in found.fix
+    assert "symbol_names" in load_release().tunings
 
 
 def test_each_cut_is_explained():

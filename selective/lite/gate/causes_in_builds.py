@@ -22,6 +22,11 @@ _OURS_HAS_IT = (
 _NOT_IN_3D = "QNNPACK cannot load them. Leave 3-D convolutions out when quantizing the model."
 _NO_FORK = "Export the model without torch.jit.fork, `with` blocks or awaitables."
 _NO_CAST = "The lite interpreter cannot run this instruction. Trace the model instead."
+_NAME_LEFT_OUT = (
+    "The tuning symbol_names keeps only the names that the selected schemas and the models spell."
+    " PyTorch asked for another, perhaps to word an error. Try the model and this input with"
+    " `selective check --build DIR`. If they run on desktop PyTorch, report this as a bug."
+)
 _OR_QNNPACK = (
     "Mobile runtimes have QNNPACK alone, and selecting more changes nothing. Set"
     ' torch.backends.quantized.engine = "qnnpack", quantize the weights to qint8, not float16,'
@@ -125,6 +130,9 @@ RULES: dict[str, Callable[[Evidence, Message], Found]] = {
     r"the part '(\w+)' was left out of this runtime": _part,
     r"the cut '(\w+)' left ([^\0]{1,200}?) out of this runtime": _cut,
     r"the method '(\w+)' was left out of this runtime": _method,
+    r"the name of PyTorch's symbol number [\w:]{1,40}? was left out": always(
+        lambda: _configured_out("the name of a symbol", _NAME_LEFT_OUT)
+    ),
     r"Required feature '([\w.:+-]+)' is not available": _feature,
     "\" not implemented for '(\\w+)'": _no_case,
     r"Calling ([\w.]{1,60}?) on a (?:sparse)? CPU tensor requires compiling PyTorch with"
