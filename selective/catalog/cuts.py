@@ -18,6 +18,7 @@ class Cut:
     tags: Sequence[str] = ()
     callers: Sequence[str] = ()
     functions: Mapping[str, str] = field(default_factory=dict)
+    files: Sequence[str] = ()
     unless_operators: Sequence[str] = ()
     unless_dtypes: Sequence[str] = ()
     unless_parts: Sequence[str] = ()

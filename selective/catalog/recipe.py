@@ -75,7 +75,10 @@ class Recipe:
     always_linked: list[str]
     cold_files: list[str]
     recording_files: list[str]
+    not_precompiled: list[str]
     deferred_files: list[str]
+    unlikely_files: list[str]
+    called_directly: list[str]
     parts: Mapping[str, Part]
 
     def part_of(self, file: str) -> str | None:

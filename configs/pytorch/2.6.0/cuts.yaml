@@ -5,6 +5,7 @@
 #   operators    calls of these operators, and tags, dtype cases of these kernel tags
 #   callers      only from the kernels of these operators. By default, from everywhere
 #   functions    one function of a file
+#   files        every function of these files, unless it is a selected operator's kernel
 # What undoes it:
 #   unless_operators, unless_dtypes, unless_parts    a model calls or holds one of these
 #   unless_given_tensors    one of these operators can be given a tensor
@@ -76,6 +77,7 @@ nested:
   description: nested tensors
   fact: no model makes a nested tensor
   operators: ["aten::*nested*"]
+  files: [aten/src/ATen/native/nested/NestedTensorMath.cpp]
   unless_operators: ["aten::*nested*"]
 
 quantized:
@@ -88,6 +90,7 @@ quantized:
     - aten::q_*
     - aten::qscheme
     - aten::int_repr
+  files: [aten/src/ATen/native/quantized/Copy.cpp, aten/src/ATen/quantized/*]
   unless_dtypes: ["Q*"]
 
 quantized_views:

@@ -102,6 +102,11 @@ cold_files:
 # They report custom classes and dtypes to RecordFunction when compiled for tracing.
 recording_files: [aten/src/ATen/Dispatch.cpp, aten/src/ATen/core/custom_class.cpp]
 
+# They define what the precompiled header has already used or defined.
+not_precompiled:
+  - generated/aten/src/ATen/UfuncCPU_*
+  - generated/aten/src/ATen/core/TensorMethods.cpp
+
 # Slow to compile with every dtype, and seldom entered. The library that is traced starts without
 # them, and gets each one that a sample turns out to enter, unoptimised unless the cache has
 # better. They register nothing at start-up.
@@ -111,6 +116,18 @@ deferred_files:
   - aten/src/ATen/native/quantized/cpu/kernels/*
   - aten/src/ATen/native/sparse/*
   - generated/aten/src/ATen/RegisterCPU.cpp
+
+# Slow to compile, and in the catalog's closure of nearly anything. They register nothing, and are
+# compiled only once a symbol is missing that they define.
+unlikely_files:
+  - aten/src/ATen/NestedTensorImpl.cpp
+  - aten/src/ATen/native/quantized/AffineQuantizer*
+  - aten/src/ATen/native/quantized/cpu/kernels/*
+  - generated/aten/src/ATen/RegisterCPU.cpp
+
+# Other kernels call these as at::cpu::NAME. Each selection's registry defines that for them, to
+# spare it the last of those files.
+called_directly: [aten::mul.out]
 
 # Optional parts. When one is left out, each of its functions is replaced by an error that says so.
 parts:

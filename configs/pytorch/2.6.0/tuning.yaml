@@ -96,6 +96,8 @@ unwind_tables:
 symbol_names:
   description: the names of ATen's symbols are left out, for a hash of each
   reason: the selected schemas and the models spell every name that is used
+  # Which custom sources bring, and they may ask for any name.
+  unless_parts: [autograd]
   replaces: {aten/src/ATen/core/interned_strings.cpp: tuning/symbols.cpp}
   drops: [aten/src/ATen/core/register_symbols.cpp]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shutil
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -11,15 +10,15 @@ from pathlib import Path
 
 from selective.builds.names import API_SOURCES
 from selective.catalog.facts import FileFacts
+from selective.catalog.recipe import matches
 from selective.catalog.tuning import Tuning
 from selective.core.builder import SelectiveBuilder
-from selective.emit.header import HEADER_NAME, render_header
+from selective.emit.header import render_header
+from selective.lite.compile.headers import ATEN, C10, SMALLEST, Headers
 from selective.lite.compile.variants import CPP, Variant, source_digest, variant_of
 from selective.lite.source.workspace import GENERATED, Unit, Workspace
-from selective.system.cache import cache_folder, digest, local_prefix, made_once
-from selective.system.files import write_if_changed
+from selective.system.cache import cache_folder, digest
 from selective.system.process import run
-from selective.system.reporter import Reporter
 from selective.toolchain.ninja import Job
 from selective.toolchain.probe import LTO_COMPILE_FLAGS
 
@@ -38,8 +37,6 @@ _FEWER_UNWIND_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
 _OWN_HEADERS = (*sorted(CPP.glob("*.h")), *sorted(API_SOURCES.rglob("*.h")))
 _TRIMMING = CPP / "trimming"
-_ATEN_HEADER = '#include "../common.h"\n'
-_C10_HEADER = "#include <c10/core/TensorImpl.h>\n"
 
 
 class JobPlanner:
@@ -47,23 +44,11 @@ class JobPlanner:
         self.workspace = workspace
         self._launcher = launcher
         self._objects = cache_folder("objects")
-        self._support = self._copy_support_headers()
-        # Clang refuses a precompiled header once its inputs have other dates, as after a restore.
-        self._pch_prefix = local_prefix(self._support / "pch", self._support / "pch/common.h")
+        # distcc cannot send a precompiled header, and ccache by default gives up on one.
+        self._headers = Headers(workspace, can_precompile=not launcher)
         self._own_headers = digest(*map(Path.read_bytes, _OWN_HEADERS))
         self._lto_flags = LTO_COMPILE_FLAGS if workspace.toolchain.has_lto else ()
         self._uses = Counter(unit.command for unit in workspace.units.values())
-
-    def _copy_support_headers(self) -> Path:
-        """A precompiled header remembers its inputs' paths and dates, which a reinstall changes."""
-        headers = sorted([*CPP.glob("hooks/**/*.h"), *CPP.glob("pch/*.h")])
-        folder = self.workspace.folder / f"support-{digest(*map(Path.read_bytes, headers))[:12]}"
-
-        def make() -> None:
-            for name in ("hooks", "pch"):
-                shutil.copytree(CPP / name, folder / name)
-
-        return made_once(folder, make, Reporter())
 
     def reads_allowlists(self, name: str) -> bool:
         unit = self.workspace.units[name]
@@ -85,18 +70,19 @@ class JobPlanner:
         The function `without` is renamed, so that nothing calls it and the linker drops it.
         A `wrapper` is a file of ours that includes it.
         """
-        unit = self.workspace.units[name]
+        unit, defines = self._with_common_command(self.workspace.units[name])
         variant = variant_of(name, self.workspace.release, tunings, wrapper)
         path, content, local = self._source_of(name, variant)
         flags = self._flags(unit, cold=variant.is_cold) + variant.level
         is_cpp = unit.path.suffix in (".cpp", ".cc")
-        late = variant.flags + (self._lto_flags if lto and is_cpp else ())
+        late = defines + variant.flags + (self._lto_flags if lto and is_cpp else ())
         late += (f"-D{without}={without}_left_out",) if without else ()
         late += _REDIRECTED.get(name, ())
-        if unit.library == "c10" and (precompiled := self._precompiled(flags, _C10_HEADER)):
-            local = self._use(precompiled) + local
+        if unit.library == "c10":
+            precompiled = self._headers.precompiled(flags, C10)
+            local = self._headers.flags_to_use(precompiled) + local
             return self._job(name, path, flags + late, content, local=local, needs=precompiled)
-        if unit.library != "torch_cpu" or unit.path.suffix != ".cpp":
+        if unit.library != "torch_cpu" or not is_cpp:
             # XNNPACK is mostly C, and calls nothing that optimising across files would drop.
             late = () if "XNNPACK" in name else late
             return self._job(name, path, flags + late, content, local=local)
@@ -107,11 +93,20 @@ class JobPlanner:
             and self._uses[unit.command] >= _FILES_WORTH_A_PRECOMPILED_HEADER
             # The headers that read the allowlists would be precompiled without them.
             and not self.reads_allowlists(name)
+            and not matches(name, self.workspace.release.recipe.not_precompiled)
         )
         flags += (_RECORD,) if recording else ()
         return self._torch_job(
             name, path, flags, content, header, precompile=precompile, local=local, late=late
         )
+
+    def _with_common_command(self, unit: Unit) -> tuple[Unit, tuple[str, ...]]:
+        """A file that only defines more than most can share their precompiled header."""
+        common = self.workspace.units[_COLD_MODEL].command
+        more = tuple(word for word in unit.command if word not in common)
+        if set(common) <= set(unit.command) and all(word.startswith("-D") for word in more):
+            return unit._replace(command=common), more
+        return unit, ()
 
     def _source_of(self, name: str, variant: Variant) -> tuple[Path, str, tuple[str, ...]]:
         """The file, or ours in its place; what stands for its text; and flags for its place."""
@@ -198,13 +193,12 @@ class JobPlanner:
         folder = self.workspace.folder
         # Error messages hold __FILE__: short, and the same wherever the cache is.
         maps = [f"-ffile-prefix-map={folder / part}/=" for part in ("source", GENERATED)]
-        smallest = ["-Oz"] if cold and self.workspace.toolchain.is_clang else []
+        smallest = [SMALLEST] if cold and self.workspace.toolchain.is_clang else []
         compiler, *given = unit.command
         # An exception may pass through C, which needs its tables for that.
         if unit.path.suffix not in (".cpp", ".cc"):
             return (compiler, *given, "-w", *maps, *smallest)
-        hooks = [f"-I{self._support}/hooks", f"-ffile-prefix-map={self._support}/="]
-        hooks *= unit.library in ("c10", "torch_cpu")
+        hooks = self._headers.hook_flags * (unit.library in ("c10", "torch_cpu"))
         unwinding = _FEWER_UNWIND_TABLES * (not self.workspace.toolchain.platform.is_apple)
         return (compiler, *hooks, *given, "-w", *maps, *smallest, *unwinding)
 
@@ -221,37 +215,10 @@ class JobPlanner:
         late: tuple[str, ...] = (),
     ) -> Job:
         """`late` flags have no bearing on the precompiled header, which does without them."""
-        precompiled = self._precompiled(flags, _ATEN_HEADER) if precompile else None
-        local = (self._use(precompiled) if precompiled else ()) + local
-        flags = (flags[0], self._header_flag(header), *flags[1:], *late)
+        precompiled = self._headers.precompiled(flags, ATEN) if precompile else None
+        local = self._headers.flags_to_use(precompiled) + local
+        flags = (flags[0], self._headers.allowlist_flag(header), *flags[1:], *late)
         return self._job(name, path, flags, content, local=local, needs=precompiled)
-
-    def _use(self, precompiled: Job) -> tuple[str, ...]:
-        if self.workspace.toolchain.is_clang:
-            return ("-include-pch", str(precompiled.output))
-        return ("-include", str(precompiled.output.with_suffix("")))
-
-    def _header_flag(self, header: str) -> str:
-        folder = self.workspace.folder / "slices" / digest(header)
-        write_if_changed(folder / "ATen" / HEADER_NAME, header)
-        return f"-I{folder}"
-
-    def _precompiled(self, flags: tuple[str, ...], text: str) -> Job | None:
-        # distcc cannot send a precompiled header, and ccache by default gives up on one.
-        if self._launcher:
-            return None
-        source = self._support / "pch" / (self._pch_prefix + digest(*flags)) / "common.h"
-        write_if_changed(source, text)
-        is_clang = self.workspace.toolchain.is_clang
-        command = (
-            flags[0],
-            self._header_flag(""),
-            *flags[1:],
-            *["-fpch-instantiate-templates"] * is_clang,
-            *("-x", "c++-header", "-c", str(source)),
-        )
-        output = source.with_suffix(".h.pch" if is_clang else ".h.gch")
-        return Job("the precompiled header", command, output)
 
     def _job(
         self,

@@ -48,6 +48,9 @@ from selective.lite.survey.calls import Survey, stub_called
 from selective.system.reporter import Reporter
 from selective.toolchain.ninja import Job, compile_jobs
 
+# In the name of the registry whose kernels take only nested tensors.
+_NESTED = "NestedTensor"
+
 
 class ObjectCompiler:
     def __init__(
@@ -105,7 +108,8 @@ class ObjectCompiler:
         job = cache(partial(self._job, slicer, resolution, without, tunings, tracing))
         left_out = files_left_out(self._units, resolution.parts, self._recipe)
         dropped = {file for each in tunings for file in each.drops}
-        wanted = self._first_guess(resolution, tracing) - left_out.keys() - dropped
+        cut_files = {} if users else self._cut_files(resolution)
+        wanted = self._first_guess(resolution, tracing) - {*left_out, *dropped, *cut_files}
 
         def is_deferred(name: str) -> bool:
             can_wait = tracing and name not in self._entered and self._can_be_deferred(name)
@@ -127,6 +131,12 @@ class ObjectCompiler:
                 for file, (function, name) in cut_functions.items()
                 for symbol in missing
                 if last_identifier(symbol) == function and file in self._homes.of(symbol)
+            }
+            cut |= {
+                symbol: cut_files[min(files)]
+                for symbol, user in missing.items()
+                if (files := self._homes.of(symbol)) and files <= cut_files.keys()
+                if is_function(symbol) and (user not in registries.sources or _NESTED in user)
             }
             unplaced = sorted(missing.keys() - calls.keys() - cut.keys())
             homes = {symbol: self._homes.of(symbol) - wanted for symbol in unplaced}
@@ -193,6 +203,13 @@ class ObjectCompiler:
         cuts = ((name, cut) for name, cut in self.release.cuts.items() if name in resolution.cuts)
         return {file: (each, name) for name, cut in cuts for file, each in cut.functions.items()}
 
+    def _cut_files(self, resolution: Resolution) -> dict[str, str]:
+        """Each with the cut that leaves it out."""
+        cuts = ((name, cut) for name, cut in self.release.cuts.items() if name in resolution.cuts)
+        return {
+            file: name for name, cut in cuts for file in self._units if matches(file, cut.files)
+        }
+
     def _job(
         self,
         slicer: Slicer,
@@ -227,8 +244,9 @@ class ObjectCompiler:
         return is_passive and matches(name, self._recipe.deferred_files)
 
     def _first_guess(self, resolution: Resolution, tracing: bool) -> set[str]:
+        guessed = files_needed(resolution, self._catalog)
         return {
-            *files_needed(resolution, self._catalog),
+            *(name for name in guessed if not matches(name, self._recipe.unlikely_files)),
             # What the catalog has never seen is this tree's or this target's own, and may register
             # itself at start-up.
             *(self._units.keys() - self._catalog.files.keys()),

@@ -35,7 +35,8 @@ def generate_registries(
 ) -> Registries:
     """Registries for those of `operators` that torchgen knows, or for all with None."""
     names = None if operators is None else sorted(operators)
-    request = json.dumps({"operators": names, "backends": sorted(backends)})
+    direct = [] if names is None else tree.release.recipe.called_directly
+    request = json.dumps({"operators": names, "backends": sorted(backends), "direct": direct})
     folder = cache_folder(FOLDER) / digest(tree.shared_digest, request, _SCRIPT.read_bytes())
 
     def make() -> None:

@@ -9,3 +9,13 @@
 #include <ATen/core/ivalue.h>
 #include <ATen/core/jit_type.h>
 #include <torch/library.h>
+
+// A quarter of the other files include these, which takes longer than the rest of their compiling.
+#ifndef CPU_CAPABILITY
+#include <ATen/Functions.h>
+#include <ATen/NativeFunctions.h>
+#include <ATen/TensorIndexing.h>
+#include <ATen/TensorOperators.h>
+#include <torch/csrc/jit/ir/ir.h>
+#include <torch/csrc/jit/mobile/module.h>
+#endif

@@ -44,7 +44,7 @@ void gelu_by_tanh(const float* from, float* to, float* spare, size_t count) {
 IValue apply(Function function, const IValue& argument, bool is_in_place) {
   const Tensor* const given = floats(argument);
   if (!given || !given->is_non_overlapping_and_dense()) return {};
-  const Tensor input = padded(*given), output = is_in_place ? *given : empty_like(input);
+  const Tensor input = padded(*given), output = is_in_place ? *given : result_for(input);
   float* const to = writable(output);
   const float* const from = data(input);
   const double work = 2 * work_of_a_move * input.numel();

@@ -79,7 +79,7 @@ Tensor empty(c10::IntArrayRef sizes, c10::MemoryFormat format) {
 }
 
 // In the order in which TensorIterator tries them.
-Tensor empty_like(const Tensor& tensor) {
+Tensor result_for(const Tensor& tensor) {
   for (const auto format : {c10::MemoryFormat::Contiguous, c10::MemoryFormat::ChannelsLast}) {
     if (tensor.is_contiguous(format)) return empty(tensor.sizes(), format);
   }

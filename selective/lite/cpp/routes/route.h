@@ -32,7 +32,7 @@ float* writable(const Tensor& tensor);
 Tensor empty(c10::IntArrayRef sizes, c10::MemoryFormat format = c10::MemoryFormat::Contiguous);
 
 // For the result of an elementwise operator on a tensor without gaps or overlaps.
-Tensor empty_like(const Tensor& tensor);
+Tensor result_for(const Tensor& tensor);
 
 // Some of XNNPACK's kernels read a little past their input, which PyTorch's allocator allows for.
 bool is_padded(const Tensor& tensor);

@@ -6,6 +6,7 @@
 #include <c10/util/Exception.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string_view>
@@ -22,10 +23,15 @@ constexpr uint32_t hash_of(const char* name) {
 #define HASH(space, name) std::integral_constant<uint32_t, hash_of(#space "::" #name)>::value,
 constexpr uint32_t built_in[] = {FORALL_NS_SYMBOLS(HASH)};
 
-// C++ prints these without having spelt them first.
-constexpr const char* always_named[] = {
-    "dimname::*", "prim::_", "prims::_", "nvprims::_", "aten::_", "cuda::_",
-    "onnx::_",    "attr::_", "scope::_", "user::_",    "_caffe2::_"};
+// The interpreter registers some prim operators by number, and then asks for their names.
+#define KEPT_prim(name) #name "\0"
+#define KEPT_aten(name)
+#define KEPT_attr(name)
+#define KEPT_cuda(name)
+#define KEPT_namespaces(name)
+#define KEPT_onnx(name)
+#define KEPT(space, name) KEPT_##space(name)
+constexpr char prim_names[] = FORALL_NS_SYMBOLS(KEPT);
 
 struct Names {
   std::recursive_mutex lock;
@@ -33,7 +39,9 @@ struct Names {
   std::vector<const char*> texts{std::size(built_in), nullptr};
 
   Names() {
-    for (const char* name : always_named) number_of(name);
+    for (const char* name = prim_names; *name; name += std::strlen(name) + 1) {
+      number_of(std::string("prim::") + name);
+    }
   }
 
   unique_t number_of(const std::string& name) {

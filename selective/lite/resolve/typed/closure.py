@@ -166,7 +166,7 @@ class _Cutter:
     def removed_from(self, kept: Resolution) -> dict[str, frozenset[str]]:
         """Each cut that made a difference, with the operators and tags that it alone keeps out."""
         present = {*kept.operators, *(tag for tag, _ in kept.dtypes)}
-        found = {name: set[str]() for name, cut in self._cuts.items() if cut.functions}
+        found = {name: set[str]() for name, cut in self._cuts.items() if cut.functions or cut.files}
         for caller in (INTERPRETER_ITSELF, *kept.operators):
             for label, name in self._removed[caller]:
                 if name not in present:
