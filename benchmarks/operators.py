@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests/operators"))
 from operator_suite.folder import read_index
 from operator_suite.run import run_suite, summary
 
-MOBILE_ONLY = ["mobile", "prepacked", "quantized"]
+MOBILE_ONLY = ["mobile", "prepacked", "quantized", "route"]
 GROUPS = [*MOBILE_ONLY, "layer", "op_db"]
 
 

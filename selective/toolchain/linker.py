@@ -24,6 +24,7 @@ DEBUG_SYMBOLS = "debug/libselective_runtime.so.debug"
 _EXPORTS, _INPUTS = "exports.map", "inputs.rsp"
 # The first is bitcode, and large. The second numbers the symbols, so lld rejects it after objcopy.
 _UNWANTED_SECTIONS = (".llvm.lto", ".llvm_addrsig")
+_SMALLEST_LTO = ("-Xlinker", "--lto-newpm-passes=lto<Oz>,mergefunc")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,7 @@ class LibraryLink:
     """Symbols, each with the input that defines it. Other inputs' calls go to `__wrap_SYMBOL`,
     and `__real_SYMBOL` is the original. Neither has Apple's leading underscore."""
     lto: bool = False
+    is_for_size: bool = False
 
 
 class Linker(Protocol):
@@ -168,7 +170,7 @@ def _link_library(
 ) -> None:
     library = toolchain.platform.library
     command = [*_driver(toolchain), "-o", library, f"@{_INPUTS}", *flags, *toolchain.libraries]
-    lto_flags = lto_link_flags(toolchain.platform)
+    lto_flags = (*lto_link_flags(toolchain.platform), *_SMALLEST_LTO * link.is_for_size)
     inputs = "\n".join(map(shlex.quote, link.inputs))
     with _temporary_file(folder / _INPUTS, inputs), _temporary_file(folder / _EXPORTS, exports):
         # Bitcode can keep a reference that was optimised out of the machine code, which is all

@@ -77,6 +77,12 @@ fast_checksums:
   sources: [tuning/checksums.cpp]
   flags: {third_party/miniz-*: [-DUSE_EXTERNAL_MZCRC]}
 
+source_ranges:
+  description: a model's source ranges are parsed only if it has debug information
+  reason: nothing else uses them
+  optimize: speed
+  includes: {torch/csrc/jit/mobile/import.cpp: tuning/debug_table_if_used.h}
+
 thread_pool:
   description: a job does not wait for workers that never started on it
   reason: on a busy processor, waiting makes two threads slower than one

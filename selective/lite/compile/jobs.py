@@ -34,6 +34,8 @@ _REDIRECTED = {"torch/csrc/jit/mobile/import.cpp": ("-DreadArchiveAndTensors=rea
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
 # Unwind tables only for code that can throw.
 _FEWER_UNWIND_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+# Makes a declaration of the start-up object that older libstdc++ puts in each file. See checks.cpp.
+_NO_STREAM_INITIALIZER = "-D__ioinit=no_stream_initializer()"
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
 _OWN_HEADERS = (*sorted(CPP.glob("*.h")), *sorted(API_SOURCES.rglob("*.h")))
 _TRIMMING = CPP / "trimming"
@@ -47,7 +49,7 @@ class JobPlanner:
         # distcc cannot send a precompiled header, and ccache by default gives up on one.
         self._headers = Headers(workspace, can_precompile=not launcher)
         self._own_headers = digest(*map(Path.read_bytes, _OWN_HEADERS))
-        self._lto_flags = LTO_COMPILE_FLAGS if workspace.toolchain.has_lto else ()
+        self._lto_flags: tuple[str, ...] = LTO_COMPILE_FLAGS if workspace.toolchain.has_lto else ()
         self._uses = Counter(unit.command for unit in workspace.units.values())
 
     def reads_allowlists(self, name: str) -> bool:
@@ -75,7 +77,9 @@ class JobPlanner:
         path, content, local = self._source_of(name, variant)
         flags = self._flags(unit, cold=variant.is_cold) + variant.level
         is_cpp = unit.path.suffix in (".cpp", ".cc")
-        late = defines + variant.flags + (self._lto_flags if lto and is_cpp else ())
+        # XNNPACK is mostly C, and calls nothing that optimising across files would drop.
+        has_lto = lto and is_cpp and "XNNPACK" not in name
+        late = defines + variant.flags + self._lto_flags * has_lto
         late += (f"-D{without}={without}_left_out",) if without else ()
         late += _REDIRECTED.get(name, ())
         if unit.library == "c10":
@@ -83,8 +87,6 @@ class JobPlanner:
             local = self._headers.flags_to_use(precompiled) + local
             return self._job(name, path, flags + late, content, local=local, needs=precompiled)
         if unit.library != "torch_cpu" or not is_cpp:
-            # XNNPACK is mostly C, and calls nothing that optimising across files would drop.
-            late = () if "XNNPACK" in name else late
             return self._job(name, path, flags + late, content, local=local)
         recording = tracing and name in self.workspace.release.recipe.recording_files
         precompile = (
@@ -200,7 +202,16 @@ class JobPlanner:
             return (compiler, *given, "-w", *maps, *smallest)
         hooks = self._headers.hook_flags * (unit.library in ("c10", "torch_cpu"))
         unwinding = _FEWER_UNWIND_TABLES * (not self.workspace.toolchain.platform.is_apple)
-        return (compiler, *hooks, *given, "-w", *maps, *smallest, *unwinding)
+        return (
+            compiler,
+            *hooks,
+            *given,
+            "-w",
+            *maps,
+            *smallest,
+            *unwinding,
+            _NO_STREAM_INITIALIZER,
+        )
 
     def _torch_job(
         self,

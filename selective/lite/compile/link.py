@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from selective.core.platforms import RUNNER
+from selective.core.project import SIZE
 from selective.lite.compile.compiled import Compiled
 from selective.lite.compile.objects import ObjectCompiler
 from selective.lite.compile.own_sources import OPTIONAL_FUNCTIONS, api_symbols, program_jobs
@@ -43,6 +44,7 @@ def link(
         weak_references=OPTIONAL_FUNCTIONS,
         wrapped=wrapped,
         lto=lto,
+        is_for_size=compiled.resolution.optimize == SIZE,
     )
     linker = linker_for(workspace.toolchain)
     linker.link_library(library, folder, compiler.reporter)

@@ -90,6 +90,9 @@ size_t checked_size(selective_dtype dtype, const int64_t* shape, size_t rank);
 void gather(const at::Tensor& tensor, void* elements);
 void scatter_changes(const void* elements, const at::Tensor& tensor);
 
+// Asks for the pages of new memory all at once, which takes half the time of a fault for each.
+void prepare_to_fill(void* memory, size_t size);
+
 c10::TypeKind kind_of(const c10::Type& type);
 
 bool is_traced();

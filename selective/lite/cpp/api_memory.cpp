@@ -4,6 +4,8 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dynamic_type.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 
@@ -73,6 +75,19 @@ size_t checked_size(selective_dtype dtype, const int64_t* shape, size_t rank) {
     size = advanced(0, size, shape[dim] ? shape[dim] : 1);
   }
   return is_empty ? 0 : size;
+}
+
+void prepare_to_fill([[maybe_unused]] void* memory, [[maybe_unused]] size_t size) {
+#ifdef __linux__
+  constexpr size_t worth_a_call = 256 << 10, worth_huge_pages = 4 << 20;
+  constexpr int huge_pages = 14, populate_for_writing = 23; // Older kernels refuse, harmlessly.
+  if (size < worth_a_call) return;
+  const uintptr_t start = reinterpret_cast<uintptr_t>(memory), page = getpagesize();
+  const uintptr_t first = (start + page - 1) / page * page, end = (start + size) / page * page;
+  void* const pages = reinterpret_cast<void*>(first);
+  if (size >= worth_huge_pages) madvise(pages, end - first, huge_pages);
+  madvise(pages, end - first, populate_for_writing);
+#endif
 }
 
 void require_readable(const at::Tensor& tensor) {

@@ -10,7 +10,7 @@
 
 #include <atomic>
 #include <cstring>
-#include <fstream>
+#include <istream>
 #include <set>
 #include <utility>
 
@@ -212,16 +212,6 @@ int selective_set_threads(int count) {
     }
     at::set_num_threads(count);
     return 0;
-  });
-}
-
-selective_model* selective_model_load(const char* path) {
-  return guarded<selective_model*>(nullptr, [&] {
-    std::ifstream file(required(path), std::ios::binary);
-    if (!file) {
-      throw std::runtime_error(std::string("cannot open ") + path + ": " + std::strerror(errno));
-    }
-    return selective::load(file);
   });
 }
 

@@ -1,9 +1,11 @@
-// The C API's models from memory and from descriptors, with no second copy of the weights.
+// The C API's models from files, memory and descriptors, with no second copy of the weights.
 #include "api.h"
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/COWDeleter.h>
+#include <c10/util/ScopeExit.h>
 #include <caffe2/serialize/inline_container.h>
+#include <fcntl.h>
 #include <torch/csrc/jit/serialization/import_read.h>
 #include <torch/csrc/jit/serialization/storage_context.h>
 #include <unistd.h>
@@ -12,8 +14,14 @@
 #include <istream>
 
 #ifdef __linux__
-#define pread pread64 // off_t has 32 bits on 32-bit Android.
+// off_t has 32 bits on 32-bit Android.
+#define lseek lseek64
+#define pread pread64
+#else
+#define O_LARGEFILE 0
 #endif
+
+extern "C" unsigned long mz_crc32(unsigned long so_far, const unsigned char* data, size_t size);
 
 namespace selective {
 namespace {
@@ -21,7 +29,9 @@ namespace {
 using caffe2::serialize::PyTorchStreamReader;
 using torch::jit::DeserializationStorageContext;
 
-constexpr int64_t zip_header_size = 30, zip_method_offset = 8;
+constexpr int64_t zip_header_size = 30, zip_method_offset = 8, zip_checksum_offset = 14;
+// Where the header has no checksum, these bytes follow the data: a signature, then the checksum.
+constexpr uint64_t zip_trailer_size = 8;
 constexpr uintptr_t weight_alignment = 16;
 
 // A model's bytes: at `data`, or else at `start` in the descriptor's file.
@@ -33,6 +43,7 @@ struct Source : std::streambuf {
   std::streamsize xsgetn(char* to, std::streamsize wanted) override {
     const int64_t count = std::min<int64_t>(wanted, size - position);
     int64_t done = data ? count : 0;
+    prepare_to_fill(to, count);
     if (data && count > 0) {
       std::memcpy(to, data + position, count);
     }
@@ -89,6 +100,12 @@ c10::Storage copied_on_write(const char* data, size_t size) {
   return {c10::Storage::use_byte_size_t(), size, std::move(pointer), c10::GetCPUAllocator()};
 }
 
+bool has_its_checksum(const char* header, const char* data, size_t size) {
+  const uint32_t sum = mz_crc32(0, reinterpret_cast<const unsigned char*>(data), size);
+  return std::memcmp(header + zip_checksum_offset, &sum, 4) == 0 ||
+      std::memcmp(data + size + 4, &sum, 4) == 0;
+}
+
 // The weights that can be used where they are. PyTorch reads the others, or finds them damaged.
 void add_weights(
     PyTorchStreamReader& reader, const std::string& folder, DeserializationStorageContext& to) {
@@ -99,9 +116,10 @@ void add_weights(
     const char* header = borrowed->data + borrowed->position - zip_header_size;
     const bool is_stored = std::memcmp(header, "PK\3\4", 4) == 0 &&
         std::memcmp(header + zip_method_offset, "\0\0", 2) == 0;
-    const uint64_t end = borrowed->size;
+    const uint64_t end = borrowed->size - zip_trailer_size;
     if (is_stored && size > 0 && offset <= end && size <= end - offset &&
-        reinterpret_cast<uintptr_t>(borrowed->data + offset) % weight_alignment == 0) {
+        reinterpret_cast<uintptr_t>(borrowed->data + offset) % weight_alignment == 0 &&
+        has_its_checksum(header, borrowed->data + offset, size)) {
       to.addStorage(name.substr(folder.size()), copied_on_write(borrowed->data + offset, size));
     }
   }
@@ -132,6 +150,18 @@ IValue readArchiveInPlace(
 } // namespace torch::jit
 
 using namespace selective;
+
+selective_model* selective_model_load(const char* path) {
+  return guarded<selective_model*>(nullptr, [&] {
+    Source source;
+    source.descriptor = open(required(path), O_RDONLY | O_CLOEXEC | O_LARGEFILE);
+    const auto closed = c10::make_scope_exit([&] { source.descriptor < 0 || close(source.descriptor); });
+    if (source.descriptor < 0 || (source.size = lseek(source.descriptor, 0, SEEK_END)) < 0) {
+      throw std::runtime_error(std::string("cannot open ") + path + ": " + std::strerror(errno));
+    }
+    return load_from(source, false);
+  });
+}
 
 selective_model* selective_model_load_buffer(const void* data, size_t size) {
   return load_memory(data, size, false);

@@ -5,6 +5,9 @@
 
 namespace selective::checks {
 
+// For every file: they are compiled without the one that libstdc++'s <iostream> gives each.
+[[gnu::init_priority(101)]] static const std::ios_base::Init standard_streams;
+
 std::ostream& message() {
   return *new std::ostringstream;
 }

@@ -44,11 +44,11 @@ class Result:
         return f"{self.verdict}: {sample.file}: {sample.description}: {self.detail}"
 
 
-def run_suite(suite, models, build, *, valgrind=False, threads=1, traces=None):
+def run_suite(suite, models, build, *, valgrind=False, threads=1, traces=None, emulator=None):
     """A result for each sample. A build that traces writes a file for each model into `traces`."""
     build = build.resolve()
     manifest = json.loads((build / "manifest.json").read_text())
-    compiler, emulator = TOOLS[manifest["platform"]["architecture"]]
+    compiler, usual = TOOLS[manifest["platform"]["architecture"]]
     with tempfile.TemporaryDirectory() as scratch:
         driver, libraries = Path(scratch) / "driver", build / "lib"
         flags = [f"-I{build}/include", f"-L{libraries}", "-lselective_runtime"]
@@ -57,7 +57,7 @@ def run_suite(suite, models, build, *, valgrind=False, threads=1, traces=None):
         source = Path(__file__).with_name("driver.c")
         subprocess.run([compiler, source, *flags, "-o", driver], check=True)
         command = [
-            *emulator,
+            *(emulator or usual),
             *["valgrind", "-q", "--error-limit=no"] * valgrind,
             driver,
             str(threads),

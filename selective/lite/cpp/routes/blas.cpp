@@ -14,7 +14,7 @@ constexpr double least_work = 4096;
 
 // BLAS's matrices are by columns, so read by rows, each is the transposition.
 Matrix read_by_rows(char form, const float* data, size_t rows, size_t columns, size_t step) {
-  return form == 'n' ? Matrix{data, rows, columns, step, 1} : Matrix{data, rows, columns, 1, step};
+  return form == 'N' ? Matrix{data, rows, columns, step, 1} : Matrix{data, rows, columns, 1, step};
 }
 
 } // namespace

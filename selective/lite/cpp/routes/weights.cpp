@@ -72,7 +72,7 @@ bool start_watching(c10::StorageImpl& storage) {
   }
   auto* const context = new cow::COWDeleterContext({data, free_before});
   pointer.release_context();
-  pointer = c10::DataPtr(data, context, cow::cow_deleter, c10::kCPU);
+  storage.set_data_ptr_noswap({data, context, cow::cow_deleter, c10::kCPU});
   return true;
 }
 
@@ -105,6 +105,7 @@ float* packed_once(
   }
   if (weight.packed_bytes / most_copies_by_size > storage.nbytes()) return nullptr;
   Scratch packed(size);
+  prepare_to_fill(packed.get(), bytes(size));
   pack(packed.get());
   weight.packed_bytes += bytes(size);
   return weight.copies.emplace(std::move(key), std::move(packed)).first->second.get();

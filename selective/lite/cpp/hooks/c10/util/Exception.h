@@ -28,10 +28,15 @@ template <class T>
 using Piece = std::conditional_t<
     std::is_array_v<T> || std::is_scalar_v<T>, std::decay_t<const T>, const T&>;
 
+template <class Piece>
+[[gnu::cold, gnu::noinline]] void put(std::ostream& text, Piece piece) {
+  c10::detail::_str(text, piece);
+}
+
 template <class Error, class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void fail_with(Pieces... pieces) {
   std::ostream& text = message();
-  (c10::detail::_str(text, pieces), ...);
+  (put<Pieces>(text, pieces), ...);
   raise(text, throw_as<Error>);
 }
 
@@ -39,7 +44,7 @@ template <class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void assert_with(
     const char* condition, const char* file, unsigned line, Pieces... pieces) {
   std::ostream& text = assertion(condition, file, line);
-  (c10::detail::_str(text, pieces), ...);
+  (put<Pieces>(text, pieces), ...);
   raise(text, throw_as<c10::Error>);
 }
 
