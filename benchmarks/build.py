@@ -83,7 +83,11 @@ def main():
         build("`--no-lto`", folder / "plain", *common, "--no-lto")
         for mode in ("traced", "safe"):
             build(f"`--mode {mode}`", folder / mode, *common, "--mode", mode)
-        runtimes = {f"ours, {mode}": folder / mode for mode in ("typed", "traced", "safe")}
+        for mode in ("typed", "traced"):
+            options = ("--mode", mode, "--optimize", "size")
+            build(f"`{' '.join(options)}`", folder / f"{mode}, size", *common, *options)
+        names = ("typed", "traced", "safe", "typed, size", "traced, size")
+        runtimes = {f"ours, {name}": folder / name for name in names}
         for mode in ("traced", "list") if arguments.stock else ():
             stock = arguments.stock.resolve() / mode
             if (stock / speed.LIBRARY).exists():

@@ -24,12 +24,17 @@ ignored:
 # CMake wants these to exist, and the lite interpreter reads nothing in them.
 empty_folders: [third_party/cpp-httplib, third_party/opentelemetry-cpp/api/include]
 
-# What newer compilers and C++ libraries need changed in the copy that is compiled: a file, a
-# regular expression and its replacement. Objects stay in the cache, so no edit may change
-# what a file compiles to.
+# What is changed in the copy that is compiled: a file, a regular expression and its replacement.
+# Objects stay in the cache, so no edit may change what a file compiles to.
 edits:
   # The libc++ of NDK r29 and Xcode 26 forbids this specialisation, which nothing uses.
   - [c10/util/strong_type.h, 'template <[^\n]*>\nstruct is_arithmetic<[^{]*\{\n\};\n', ""]
+  # Each run of torchgen takes seconds. Its rehearsals may as well write the files, and nothing reads
+  # the declarations.
+  - [cmake/Codegen.cmake, '(?<=\$\{GEN_COMMAND_\$\{gen_type\}\}) --dry-run', ""]
+  - [cmake/Codegen.cmake, '(?<="headers" "sources") "declarations_yaml"', ""]
+  # Rules for thousands of files that are never compiled. As an option, it would be in every object's key.
+  - [third_party/XNNPACK/CMakeLists.txt, '(OPTION\(XNNPACK_BUILD_ALL_MICROKERNELS "[^"]*") ON', '\1 OFF']
 
 cmake:
   CMAKE_BUILD_TYPE: MinSizeRel

@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from selective.binary.link_graph import LinkGraph
-from selective.binary.mangling import is_function, is_kernel_pointer, last_identifier
+from selective.binary.mangling import is_function, is_kernel_pointer
 from selective.binary.object_file import ObjectFile, read_object
 from selective.catalog.recipe import matches
 from selective.catalog.tuning import Tuning
@@ -16,6 +16,7 @@ from selective.core.options import ExtraEdges
 from selective.core.reasons import Reason
 from selective.emit.header import render_header
 from selective.lite.compile.compiled import Compiled, with_live_dtypes
+from selective.lite.compile.cut_code import CutCode
 from selective.lite.compile.homes import Homes
 from selective.lite.compile.jobs import EVERYTHING, JobPlanner, guess_cost
 from selective.lite.compile.lapack import lapack_jobs, lapack_wrapper
@@ -47,9 +48,6 @@ from selective.lite.source.registries import generate_registries
 from selective.lite.survey.calls import Survey, stub_called
 from selective.system.reporter import Reporter
 from selective.toolchain.ninja import Job, compile_jobs
-
-# In the name of the registry whose kernels take only nested tensors.
-_NESTED = "NestedTensor"
 
 
 class ObjectCompiler:
@@ -102,14 +100,16 @@ class ObjectCompiler:
         tunings = tunings_of(resolution, self.release, has_cpp_api=bool(users)).values()
         last = [*self._own_jobs(resolution, tracing), *tuning_jobs(self.planner, tunings), *users]
         # Other C++ may well call a function that no model does.
-        cut_functions = {} if users else self._cut_functions(resolution)
-        without = {file: function for file, (function, _) in cut_functions.items()}
+        cuts = {
+            n: cut for n, cut in self.release.cuts.items() if n in resolution.cuts and not users
+        }
+        cut_code = CutCode(cuts, self._units, self._homes)
+        without = cut_code.functions
         slicer = Slicer(resolution, self._catalog)
         job = cache(partial(self._job, slicer, resolution, without, tunings, tracing))
         left_out = files_left_out(self._units, resolution.parts, self._recipe)
         dropped = {file for each in tunings for file in each.drops}
-        cut_files = {} if users else self._cut_files(resolution)
-        wanted = self._first_guess(resolution, tracing) - {*left_out, *dropped, *cut_files}
+        wanted = self._first_guess(resolution, tracing) - {*left_out, *dropped, *cut_code.files}
 
         def is_deferred(name: str) -> bool:
             can_wait = tracing and name not in self._entered and self._can_be_deferred(name)
@@ -126,18 +126,7 @@ class ObjectCompiler:
             live = graph.live([*api_symbols(graph), *kept])
             missing = graph.missing(live)
             calls = {s: name for s in missing if (name := self._catalog.stubs.get(stub_called(s)))}
-            cut = {
-                symbol: name
-                for file, (function, name) in cut_functions.items()
-                for symbol in missing
-                if last_identifier(symbol) == function and file in self._homes.of(symbol)
-            }
-            cut |= {
-                symbol: cut_files[min(files)]
-                for symbol, user in missing.items()
-                if (files := self._homes.of(symbol)) and files <= cut_files.keys()
-                if is_function(symbol) and (user not in registries.sources or _NESTED in user)
-            }
+            cut = cut_code.among(missing)
             unplaced = sorted(missing.keys() - calls.keys() - cut.keys())
             homes = {symbol: self._homes.of(symbol) - wanted for symbol in unplaced}
             deferred = {
@@ -197,18 +186,6 @@ class ObjectCompiler:
                 return with_live_dtypes(compiled)
             self.reporter.step(f"Adding {len(absent)} operators that the compiled code calls")
             start = resolution | Resolution(operators=absent)
-
-    def _cut_functions(self, resolution: Resolution) -> dict[str, tuple[str, str]]:
-        """By file: the function, and the cut that leaves it out."""
-        cuts = ((name, cut) for name, cut in self.release.cuts.items() if name in resolution.cuts)
-        return {file: (each, name) for name, cut in cuts for file, each in cut.functions.items()}
-
-    def _cut_files(self, resolution: Resolution) -> dict[str, str]:
-        """Each with the cut that leaves it out."""
-        cuts = ((name, cut) for name, cut in self.release.cuts.items() if name in resolution.cuts)
-        return {
-            file: name for name, cut in cuts for file in self._units if matches(file, cut.files)
-        }
 
     def _job(
         self,

@@ -155,7 +155,9 @@ selective_model* selective_model_load(const char* path) {
   return guarded<selective_model*>(nullptr, [&] {
     Source source;
     source.descriptor = open(required(path), O_RDONLY | O_CLOEXEC | O_LARGEFILE);
-    const auto closed = c10::make_scope_exit([&] { source.descriptor < 0 || close(source.descriptor); });
+    const auto closed = c10::make_scope_exit([&] {
+      if (source.descriptor >= 0) close(source.descriptor);
+    });
     if (source.descriptor < 0 || (source.size = lseek(source.descriptor, 0, SEEK_END)) < 0) {
       throw std::runtime_error(std::string("cannot open ") + path + ": " + std::strerror(errno));
     }

@@ -57,7 +57,9 @@ def configure(
         env=env,
     )
 
-    targets = ["ATEN_CPU_FILES_GEN_TARGET", str(source / _AUTOGRAD_SOURCE)]
+    # The recipe's edits have CMake write ATen's code, in the versions that they fit.
+    is_written = (build / "aten/src/ATen/Functions.h").exists()
+    targets = [*["ATEN_CPU_FILES_GEN_TARGET"] * (not is_written), str(source / _AUTOGRAD_SOURCE)]
     run([NINJA, "-C", build, *targets], doing="generating PyTorch's code", env=env)
     if lacks_fft:
         _substitute(source / "aten/src/ATen/Config.h", r"(AT_POCKETFFT_ENABLED\(\)) 1", r"\1 0")

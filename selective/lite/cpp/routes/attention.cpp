@@ -41,7 +41,8 @@ bool attend(const Head& head, size_t first, size_t end) {
     gather(head.queries.rows_from(start, rows), queries.get(), width);
     multiply(queries.get(), head.scale, queries.get(), rows * width);
     const size_t scored = head.is_causal ? std::min(keys, start + rows) : keys;
-    multiply_packed({queries.get(), rows, width, width, 1}, packed_keys.get(), scored, scores.get(), keys);
+    multiply_packed(
+        {queries.get(), rows, width, width, 1}, packed_keys.get(), scored, scores.get(), keys);
     for (size_t row = 0; row < rows; ++row) {
       const size_t query = start + row, seen = head.is_causal ? std::min(keys, query + 1) : keys;
       float* const own = scores.get() + row * keys;
@@ -53,7 +54,8 @@ bool attend(const Head& head, size_t first, size_t end) {
       sums.get()[row] = sum == 0 ? 1 : sum;
       head.log_sums[query * head.log_step] = largest + std::log(sums.get()[row]);
     }
-    multiply_packed({scores.get(), rows, keys, keys, 1}, packed_values.get(), width, mixed.get(), width);
+    multiply_packed(
+        {scores.get(), rows, keys, keys, 1}, packed_values.get(), width, mixed.get(), width);
     if (!are_finite(mixed.get(), rows * width)) return false;
     for (size_t row = 0; row < rows; ++row) {
       float* const to = const_cast<float*>(head.output.data) + (start + row) * head.output.row_step;
@@ -78,7 +80,8 @@ IValue attention(const IValue* arguments) {
   const int64_t items = queries->size(0), heads = queries->size(1), length = queries->size(2);
   const int64_t width = queries->size(3);
   if (keys->size(0) != items || keys->size(1) != heads || keys->size(3) != width ||
-      !(given_mask ? fits(*given_mask, {items, heads, length, keys->size(2)}) : is_absent(arguments[5]))) {
+      !(given_mask ? fits(*given_mask, {items, heads, length, keys->size(2)})
+                   : is_absent(arguments[5]))) {
     return {};
   }
   // The strides of empty_like(queries).
@@ -88,21 +91,31 @@ IValue attention(const IValue* arguments) {
   if (strides[3] != 1) return {};
   const Tensor output(at::detail::empty_strided_cpu(queries->sizes(), strides, at::kFloat));
   const Tensor log_sums(
-      at::detail::empty_strided_cpu({items, heads, length}, {length * heads, 1, heads}, at::kFloat));
+      at::detail::empty_strided_cpu(
+          {items, heads, length}, {length * heads, 1, heads}, at::kFloat));
   const Tensor mask = given_mask ? padded(*given_mask) : Tensor();
-  const float scale = arguments[6].isNone() ? 1 / std::sqrt(double(width)) : arguments[6].toDouble();
+  const float scale =
+      arguments[6].isNone() ? 1 / std::sqrt(double(width)) : arguments[6].toDouble();
   float* const logs = writable(log_sums);
 
   const double work = 2.0 * queries->numel() * keys->size(2);
-  const size_t band = pieces(length, std::min(pieces(tasks_for(work), items * heads), pieces(length, 128)));
+  const size_t band =
+      pieces(length, std::min(pieces(tasks_for(work), items * heads), pieces(length, 128)));
   const size_t bands = pieces(length, band);
   std::atomic<bool> is_sound = true;
   spread(items * heads * bands, work, [&](size_t task) {
-    const size_t item = task / bands / heads, head = task / bands % heads, first = task % bands * band;
+    const size_t item = task / bands / heads, head = task / bands % heads,
+                 first = task % bands * band;
     const Head one{
-        head_of(*queries, item, head), head_of(*keys, item, head), head_of(*values, item, head),
-        given_mask ? head_of(mask, item, head) : Matrix{}, head_of(output, item, head), scale,
-        arguments[4].toBool(), logs + item * length * heads + head, size_t(heads)};
+        head_of(*queries, item, head),
+        head_of(*keys, item, head),
+        head_of(*values, item, head),
+        given_mask ? head_of(mask, item, head) : Matrix{},
+        head_of(output, item, head),
+        scale,
+        arguments[4].toBool(),
+        logs + item * length * heads + head,
+        size_t(heads)};
     if (is_sound && !attend(one, first, std::min<size_t>(length, first + band))) is_sound = false;
   });
   return is_sound ? IValue(c10::ivalue::Tuple::create(output, log_sums)) : IValue();

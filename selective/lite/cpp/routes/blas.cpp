@@ -25,7 +25,8 @@ extern "C" void selective_sgemm(
     int* step_of_a, const float* b, int* step_of_b, float* beta, float* c, int* step_of_c) {
   using namespace selective::routes;
   if (!kernels() || double(*m) * *n * *k < least_work || *alpha == 0) {
-    return sgemm_(form_of_a, form_of_b, m, n, k, alpha, a, step_of_a, b, step_of_b, beta, c, step_of_c);
+    return sgemm_(
+        form_of_a, form_of_b, m, n, k, alpha, a, step_of_a, b, step_of_b, beta, c, step_of_c);
   }
   const size_t rows = *n, columns = *m;
   const Matrix left = read_by_rows(*form_of_b, b, rows, *k, *step_of_b);

@@ -51,7 +51,8 @@ std::optional<Shape> shape_of(const Tensor& input, const Tensor& weight, const I
   shape.channel_step = input.stride(1);
   for (int64_t dim = 2; dim < rank; ++dim) {
     Axis& axis = dim == rank - 1 ? shape.x : shape.y;
-    axis.input = input.size(dim), axis.input_step = input.stride(dim), axis.kernel = weight.size(dim);
+    axis.input = input.size(dim), axis.input_step = input.stride(dim),
+    axis.kernel = weight.size(dim);
     size_t unused = 0;
     if (!read(arguments[3], dim - 2, rank - 2, 1, axis.stride) ||
         !read(arguments[4], dim - 2, rank - 2, 0, axis.padding) ||
@@ -77,7 +78,8 @@ void pack_weight(const Shape& shape, const Tensor& given, float* packed) {
     const float* from = data(weight) + (group * shape.outputs + first) * depth;
     const Scratch reordered(is_in_order ? 0 : count * depth);
     for (size_t at = 0; !is_in_order && at < count * depth; at += depth) {
-      transpose(from + at, shape.taps(), reordered.get() + at, shape.inputs, shape.inputs, shape.taps());
+      transpose(
+          from + at, shape.taps(), reordered.get() + at, shape.inputs, shape.inputs, shape.taps());
     }
     pack(
         {is_in_order ? from : reordered.get(), depth, count, 1, depth}, nullptr,
@@ -104,7 +106,9 @@ void lay_out(const Shape& shape, const float* input, float* images) {
       if (x.input_step == 1) {
         transpose(from, shape.channel_step, to + margin, shape.inputs, shape.inputs, x.input);
       } else {
-        gather({from, x.input, shape.inputs, x.input_step, shape.channel_step}, to + margin, shape.inputs);
+        gather(
+            {from, x.input, shape.inputs, x.input_step, shape.channel_step}, to + margin,
+            shape.inputs);
       }
     }
   });
@@ -123,7 +127,8 @@ void convolve_pixels(
   for (size_t pixel = first; pixel < end; pixel += with.rows, to += with.rows * to_step) {
     for (size_t row = 0; row < with.rows; ++row) {
       const unsigned at = std::min(pixel + row, end - 1), down = at / unsigned(width);
-      const float* corner = image + down * y.stride * line + (at - down * width) * x.stride * shape.inputs;
+      const float* corner =
+          image + down * y.stride * line + (at - down * width) * x.stride * shape.inputs;
       const void** start = starts + row;
       for (size_t tap = 0; tap < y.kernel; ++tap, corner += y.dilation * line) {
         for (size_t step = 0; step < across; ++step, start += with.rows) {
@@ -137,16 +142,19 @@ void convolve_pixels(
   }
 }
 
-void convolve(const Shape& shape, const float* images, const float* packed, float* output, bool is_last) {
+void convolve(
+    const Shape& shape, const float* images, const float* packed, float* output, bool is_last) {
   const size_t pixels = shape.pixels(), channels = shape.groups * shape.outputs;
   const size_t width = std::min(block_width(shape.depth()), shape.outputs);
   const size_t blocks = pieces(shape.outputs, width), tile = 16 * kernels()->rows;
   const double work = double(pixels) * channels * shape.depth();
-  const size_t band = rounded_up(pieces(pixels, pieces(tasks_for(work), shape.groups * blocks)), tile);
+  const size_t band =
+      rounded_up(pieces(pixels, pieces(tasks_for(work), shape.groups * blocks)), tile);
   const size_t bands = pieces(pixels, band);
   spread(shape.groups * blocks * bands, work, [&](size_t task) {
     const size_t group = task / bands / blocks, first = task / bands % blocks * width;
-    const size_t count = std::min(width, shape.outputs - first), channel = group * shape.outputs + first;
+    const size_t count = std::min(width, shape.outputs - first),
+                 channel = group * shape.outputs + first;
     const float* image = images + group * shape.image_size();
     const float* block = packed + group * shape.packed_group() + packed_size(shape.depth(), first);
     const Scratch sums(is_last ? 0 : tile * count);
@@ -156,14 +164,17 @@ void convolve(const Shape& shape, const float* images, const float* packed, floa
     for (size_t pixel = start; pixel < stop; pixel += tile) {
       const size_t end = std::min(stop, pixel + tile);
       float* const to = is_last ? output + pixel * channels + channel : sums.get();
-      convolve_pixels(shape, image, pixel, end, block, count, to, is_last ? channels : count, starts.data());
-      if (!is_last) transpose(to, count, output + channel * pixels + pixel, pixels, end - pixel, count);
+      convolve_pixels(
+          shape, image, pixel, end, block, count, to, is_last ? channels : count, starts.data());
+      if (!is_last)
+        transpose(to, count, output + channel * pixels + pixel, pixels, end - pixel, count);
     }
   });
 }
 
 // With channels first, this is the weight times the image, and nothing needs to be rearranged.
-void mix_channels(const Shape& shape, const Tensor& input, const Tensor& weight, const float* bias, float* to) {
+void mix_channels(
+    const Shape& shape, const Tensor& input, const Tensor& weight, const float* bias, float* to) {
   const size_t pixels = shape.pixels();
   const Matrix left{data(weight), shape.outputs, shape.inputs, shape.inputs, 1};
   for (int64_t image = 0; image < input.size(0); ++image) {
@@ -182,19 +193,23 @@ IValue convolution(const IValue* arguments) {
   if (!found) return {};
   const Shape& shape = *found;
   const int64_t channels = weight->size(0), pixels = shape.pixels();
-  const bool has_bias = added && added->dim() == 1 && added->numel() == channels && added->is_contiguous();
-  const bool is_dense = weight->is_contiguous() || weight->is_contiguous(c10::MemoryFormat::ChannelsLast);
+  const bool has_bias =
+      added && added->dim() == 1 && added->numel() == channels && added->is_contiguous();
+  const bool is_dense =
+      weight->is_contiguous() || weight->is_contiguous(c10::MemoryFormat::ChannelsLast);
   // PyTorch has XNNPACK's own kernels for a depthwise one. With one channel or one pixel, the
   // result's strides depend on which kernel it chooses.
-  if (!(has_bias || is_absent(arguments[2])) || !is_dense || (shape.inputs == 1 && shape.groups > 1) ||
-      channels == 1 || pixels == 1) {
+  if (!(has_bias || is_absent(arguments[2])) || !is_dense ||
+      (shape.inputs == 1 && shape.groups > 1) || channels == 1 || pixels == 1) {
     return {};
   }
   const bool is_image = given->dim() == 4;
   const bool is_last = is_image && at::native::thnn_conv_use_channels_last(*given, *weight);
-  c10::DimVector sizes{given->size(0), channels, int64_t(shape.y.output()), int64_t(shape.x.output())};
+  c10::DimVector sizes{
+      given->size(0), channels, int64_t(shape.y.output()), int64_t(shape.x.output())};
   if (!is_image) sizes.erase(sizes.begin() + 2);
-  const Tensor output = empty(sizes, is_last ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous);
+  const Tensor output =
+      empty(sizes, is_last ? c10::MemoryFormat::ChannelsLast : c10::MemoryFormat::Contiguous);
   const float* const bias = has_bias ? data(*added) : nullptr;
   if (shape.y.is_pointwise() && shape.x.is_pointwise() && shape.groups == 1 && !is_last &&
       given->is_contiguous()) {

@@ -82,16 +82,19 @@ const Kernels* kernels() {
   return chosen ? &*chosen : nullptr;
 }
 
-Scratch::Scratch(size_t count) : memory_(count ? new char[bytes(count) + 2 * alignment] : nullptr) {}
+Scratch::Scratch(size_t count)
+    : memory_(count ? new char[bytes(count) + 2 * alignment] : nullptr) {}
 
 float* Scratch::get() const {
-  return reinterpret_cast<float*>(rounded_up(reinterpret_cast<uintptr_t>(memory_.get()), alignment));
+  return reinterpret_cast<float*>(
+      rounded_up(reinterpret_cast<uintptr_t>(memory_.get()), alignment));
 }
 
 size_t tasks_for(double work) {
   if (work < 2 * least_work_of_a_task) return 1;
   const size_t threads = pthreadpool_get_threads_count(free_pool());
-  return threads == 1 ? 1 : std::min<double>(threads * tasks_per_thread, work / least_work_of_a_task);
+  return threads == 1 ? 1
+                      : std::min<double>(threads * tasks_per_thread, work / least_work_of_a_task);
 }
 
 void spread(size_t count, double work, c10::function_ref<void(size_t)> task) {
@@ -132,8 +135,8 @@ void transpose(
     for (size_t column = 0; column < columns; column += tile) {
       transposition()(
           reinterpret_cast<const uint32_t*>(from + row * from_step + column),
-          reinterpret_cast<uint32_t*>(to + column * to_step + row), bytes(from_step), bytes(to_step),
-          std::min(tile, columns - column), std::min(tile, rows - row));
+          reinterpret_cast<uint32_t*>(to + column * to_step + row), bytes(from_step),
+          bytes(to_step), std::min(tile, columns - column), std::min(tile, rows - row));
     }
   }
 }

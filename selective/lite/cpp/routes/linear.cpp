@@ -43,9 +43,10 @@ IValue layer(const Tensor& input, const Tensor& weight, const Matrix& right, con
   if (!right.transposed().has_dense_rows()) {
     const size_t depth = right.rows, size = packed_size(depth, right.columns);
     float* const packed = packed_once(weight, Layout::product, 1, size, [&](float* to) {
-      spread_range(right.columns, kernels()->columns, work_of_a_move * size, [&](size_t at, size_t end) {
-        pack(right.columns_from(at, end - at), nullptr, to + packed_size(depth, at));
-      });
+      spread_range(
+          right.columns, kernels()->columns, work_of_a_move * size, [&](size_t at, size_t end) {
+            pack(right.columns_from(at, end - at), nullptr, to + packed_size(depth, at));
+          });
     });
     if (packed) set_bias(packed, depth, right.columns, product.bias);
     product.packed_right = packed;
@@ -82,7 +83,8 @@ IValue bmm(const IValue* arguments) {
     return {};
   }
   const Tensor output = empty({left->size(0), left->size(1), right->size(2)});
-  const Product first{matrix_of(*left), matrix_of(*right), writable(output), size_t(right->size(2))};
+  const Product first{
+      matrix_of(*left), matrix_of(*right), writable(output), size_t(right->size(2))};
   spread(left->size(0), double(output.numel()) * left->size(2), [&](size_t place) {
     Product product = first;
     product.left.data += place * left->stride(0);

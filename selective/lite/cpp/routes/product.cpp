@@ -46,7 +46,9 @@ void compute_transposed(const Product& product) {
   spread_range(
       input.columns, kernels()->columns, work_of_a_move * depth * input.columns,
       [&](size_t first, size_t end) {
-        pack(input.columns_from(first, end - first), nullptr, packed.get() + packed_size(depth, first));
+        pack(
+            input.columns_from(first, end - first), nullptr,
+            packed.get() + packed_size(depth, first));
       });
   spread_range(weight.rows, 8 * kernels()->rows, work_of(product), [&](size_t first, size_t end) {
     const size_t step = rounded_up(std::min(width, input.columns), kernels()->columns);
@@ -137,14 +139,16 @@ void multiply_packed(
 }
 
 void compute(const Product& product) {
-  const double rows = product.left.rows, depth = product.right.rows, columns = product.right.columns;
+  const double rows = product.left.rows, depth = product.right.rows,
+               columns = product.right.columns;
   const size_t panel = kernels()->columns;
   // Each way's multiplications, with the padding of its last panel, and the floats that it moves.
   const double move = 1.5 * panel;
   const double directly = depth * (rows * rounded_up(columns, panel) + move * columns);
-  const double transposed = depth * columns * rounded_up(rows, panel) + move * rows * (depth + columns);
+  const double transposed =
+      depth * columns * rounded_up(rows, panel) + move * rows * (depth + columns);
   const bool can_transpose = !product.packed_right && product.right.transposed().has_dense_rows();
-  can_transpose && transposed < directly ? compute_transposed(product) : compute_directly(product);
+  can_transpose&& transposed < directly ? compute_transposed(product) : compute_directly(product);
 }
 
 } // namespace selective::routes

@@ -42,17 +42,18 @@ size_t extent(const Tensor& tensor) {
 Routed::Routed(const char* name, const char* overload, Route route) {
   // The handle is kept, since dropping it would undo the registration.
   static auto& handles = *new std::vector<c10::RegistrationHandleRAII>;
-  handles.push_back(c10::Dispatcher::singleton().registerImpl(
-      {std::string("aten::") + name, overload}, key,
-      c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(route)), std::nullopt,
-      nullptr, "a route"));
+  handles.push_back(
+      c10::Dispatcher::singleton().registerImpl(
+          {std::string("aten::") + name, overload}, key,
+          c10::KernelFunction::makeFromBoxedFunctor(std::make_unique<Kernel>(route)), std::nullopt,
+          nullptr, "a route"));
 }
 
 const Tensor* floats(const IValue& value) {
   if (!value.isTensor()) return nullptr;
   const Tensor& tensor = value.toTensor();
-  const DispatchKeySet keys = tensor.key_set() - c10::autograd_dispatch_keyset_with_ADInplaceOrView -
-      c10::autocast_dispatch_keyset;
+  const DispatchKeySet keys = tensor.key_set() -
+      c10::autograd_dispatch_keyset_with_ADInplaceOrView - c10::autocast_dispatch_keyset;
   const bool is_plain = keys == DispatchKeySet(DispatchKey::CPU) &&
       tensor.scalar_type() == at::kFloat && tensor.numel() > 0;
   return is_plain ? &tensor : nullptr;
@@ -63,7 +64,8 @@ bool is_absent(const IValue& value) {
 }
 
 bool equals(const IValue& scalar, double number) {
-  return scalar.isInt() ? scalar.toInt() == number : scalar.isDouble() && scalar.toDouble() == number;
+  return scalar.isInt() ? scalar.toInt() == number
+                        : scalar.isDouble() && scalar.toDouble() == number;
 }
 
 const float* data(const Tensor& tensor) {
