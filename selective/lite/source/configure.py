@@ -57,10 +57,13 @@ def configure(
         env=env,
     )
 
+    doing = "generating PyTorch's code"
     # The recipe's edits have CMake write ATen's code, in the versions that they fit.
-    is_written = (build / "aten/src/ATen/Functions.h").exists()
-    targets = [*["ATEN_CPU_FILES_GEN_TARGET"] * (not is_written), str(source / _AUTOGRAD_SOURCE)]
-    run([NINJA, "-C", build, *targets], doing="generating PyTorch's code", env=env)
+    if not (build / "aten/src/ATen/Functions.h").exists():
+        run([NINJA, "ATEN_CPU_FILES_GEN_TARGET"], doing=doing, cwd=build, env=env)
+    # Asked to build anything, Ninja would first write that code again.
+    query = [NINJA, "-t", "commands", "-s", source / _AUTOGRAD_SOURCE]
+    run(["sh", "-c", run(query, doing=doing, cwd=build)], doing=doing, cwd=build, env=env)
     if lacks_fft:
         _substitute(source / "aten/src/ATen/Config.h", r"(AT_POCKETFFT_ENABLED\(\)) 1", r"\1 0")
     entries = json.loads((build / "compile_commands.json").read_bytes())
