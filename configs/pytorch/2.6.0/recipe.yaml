@@ -107,8 +107,10 @@ cold_files:
 # They report custom classes and dtypes to RecordFunction when compiled for tracing.
 recording_files: [aten/src/ATen/Dispatch.cpp, aten/src/ATen/core/custom_class.cpp]
 
-# They define what the precompiled header has already used or defined.
+# They define what the precompiled header has used or defined, or make a call that it makes ambiguous.
 not_precompiled:
+  - aten/src/ATen/native/PixelShuffle.cpp
+  - aten/src/ATen/native/TensorTransformations.cpp
   - generated/aten/src/ATen/UfuncCPU_*
   - generated/aten/src/ATen/core/TensorMethods.cpp
 
