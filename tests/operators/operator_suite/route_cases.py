@@ -104,6 +104,7 @@ def _elementwise(code):
 
 def _softmax():
     masked = torch.tensor([[0, -INF, 1], [-INF, -INF, -INF], [-1e30, -1e30, -1e30], [200, 0, -200]])
+    masked = torch.cat([masked, torch.tensor([[0, -(10.0**power), 1] for power in range(2, 39)])])
     samples = [*rows(37), *inputs((300, 301), (), (4, 1)), {"x": masked}, {"x": masked[2:]}]
     for dim in (-1, 0):
         yield from _calls(f"torch.softmax(x, {dim})", samples)
@@ -140,8 +141,10 @@ def _written_weights():
 
 def _activations(*names):
     for name in names:
-        yield from _elementwise(f"{ATEN}.{name}(x)")
-        yield from _elementwise(f"{ATEN}.{name}_(x.clone())")
+        for code in (f"{ATEN}.{name}(x)", f"{ATEN}.{name}_(x.clone())"):
+            # With AVX-512, oneDNN's GELU of infinity is NaN. It does not take float64.
+            exact = code.replace("(x", "(x.double()") + ".float()" if name == "gelu" else None
+            yield from (replace(call, reference=exact) for call in _elementwise(code))
 
 
 def cases():
@@ -160,6 +163,8 @@ def cases():
 
 def write_project(folder):
     """These cases alone, with a project file for a typed build of them."""
+    models = write_suite(folder, {"route": cases})
+    # In place of the suite's own, whose thousands of samples a build would run one by one.
     project = {"version": 1, "models": ["models"], "dtypes": ["float32"]}
     (folder / "selective.yaml").write_text(json.dumps(project))
-    return write_suite(folder, {"route": cases})
+    return models

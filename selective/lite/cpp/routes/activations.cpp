@@ -21,8 +21,18 @@ void unary(const float* from, float* to, float*, size_t count) {
 }
 
 constexpr Function gelu = unary<xnn_init_f32_gelu_config>;
-constexpr Function sigmoid = unary<xnn_init_f32_sigmoid_config>;
 constexpr Function tanh = unary<xnn_init_f32_tanh_config>;
+
+void sigmoid(const float* from, float* to, float*, size_t count) {
+#if XNN_ARCH_X86 || XNN_ARCH_X86_64
+  // The kernel for AVX-512 gives NaN far from zero. At these bounds the result is exactly 0 and 1.
+  static const auto clamp = xnn_init_f32_clamp_config()->ukernel;
+  const xnn_f32_minmax_params bounds{{-128, 128}};
+  clamp(bytes(count), from, to, reinterpret_cast<const xnn_unary_uparams*>(&bounds));
+  from = to;
+#endif
+  unary<xnn_init_f32_sigmoid_config>(from, to, nullptr, count);
+}
 
 void silu(const float* from, float* to, float* spare, size_t count) {
   sigmoid(from, spare, nullptr, count);
