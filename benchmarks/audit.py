@@ -1,15 +1,18 @@
 """How right and how quick the audit is.
 
-    python benchmarks/audit.py estimate MODELS BUILDS       # its error, and a new calibration
-    python benchmarks/audit.py typed BUILD...              # the same for finished typed builds
-    python benchmarks/audit.py removal BUILD OPERATOR...   # exclusive bytes, against a rebuild
-    python benchmarks/audit.py speed MODELS
+    python benchmarks/audit.py reference                   # remakes what estimates start from
+    python benchmarks/audit.py fit BUILD...                # a new calibration for the rest
+    python benchmarks/audit.py estimate FOLDER MODEL...    # each one's estimate, against a build
+    python benchmarks/audit.py models FOLDER MODEL...      # exclusive bytes, against a build without
+    python benchmarks/audit.py removal BUILD OPERATOR...   # the same for operators
+    python benchmarks/audit.py speed MODEL
 
-MODELS is the folder of benchmarks/export_models.py. A build that BUILDS already holds is reused, so
-empty that folder after a change to the runtime.
+FOLDER gets a NAME.build for each build. Those that are there are used again, so remove them after a
+change to the runtime.
 """
 
 import argparse
+import gzip
 import resource
 import subprocess
 import sys
@@ -26,71 +29,83 @@ from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
 from selective.lite.compile.link import link
 from selective.lite.contents import resolution_of
-from selective.lite.measure.estimate import Calibration, calibration_for, estimate_shares
+from selective.lite.measure.estimate import REFERENCE, Calibration, estimate_shares
+from selective.lite.measure.sizes_file import read_sizes, render_sizes
 from selective.lite.origin import reopen_build
-from selective.lite.resolve.keep import what_is_kept
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
 
-def selections(models):
-    three = [FIXTURES / f"{name}.ptl" for name in ("mobilenet_v2", "transformer", "scripted")]
-    architectures = {path.stem: [path] for path in sorted(models.glob("architectures/*.ptl"))}
-    return {"mobilenet_v2": three[:1], "three_fixtures": three, **architectures}
+def built(folder, *models):
+    out = folder / f"{'+'.join(model.stem for model in models)}.build"
+    if not (out / LIBRARY).exists():
+        selective.build_runtime(selective.read_inputs(models), out)
+    return out
 
 
-def estimated_from(paths, folder, mode):
-    """A safe build is foreseen from its models alone. A traced one needs its list of operators."""
-    if mode == "traced":
-        return resolution_of(open_build(folder).manifest)
-    return what_is_kept(selective.read_inputs(paths), load_release(), mode).resolution
+def size_of(build):
+    return open_build(build).manifest.library.size
 
 
-def fit(terms, sizes):
+def write_reference(build):
+    """The linker's own tables grow with the rest, so they are spread over it."""
+    measurement = read_sizes(build)
+    scale = size_of(build) / sum(share.size for share in measurement.shares)
+    shares = [replace(share, size=round(share.size * scale)) for share in measurement.shares]
+    needs = {REFERENCE: resolution_of(open_build(build).manifest)}
+    text = render_sizes(replace(measurement, shares=shares, needs=needs))
+    load_release().reference_sizes_path.write_bytes(gzip.compress(text.encode(), mtime=0))
+
+
+def reference():
+    from common_operators import export
+
+    with tempfile.TemporaryDirectory() as scratch:
+        write_reference(built(Path(scratch), export(Path(scratch, "common.ptl"))))
+
+
+def fit(builds):
     """Least squares of the relative error."""
-    return np.linalg.lstsq(terms / sizes[:, None], np.ones(len(sizes)), rcond=None)[0]
 
+    def total(build, factors):
+        resolution = resolution_of(open_build(build).manifest)
+        shares = estimate_shares(resolution, load_release(), Calibration(*factors))
+        return sum(share.size for share in shares)
 
-def estimate(models, builds, *, build_missing):
-    rows = []
-    for mode in ("safe", "traced"):
-        for name, paths in selections(models).items():
-            folder = builds / f"{name}-{mode}"
-            if not (folder / LIBRARY).exists():
-                if not build_missing:
-                    continue
-                options = selective.BuildOptions(mode=mode)
-                selective.build_runtime(selective.read_inputs(paths), folder, options)
-            rows.append((f"{name} | {mode}", estimated_from(paths, folder, mode), folder))
-    report(rows)
-
-
-def typed(folders):
-    report([(f"{f.name} | typed", resolution_of(open_build(f).manifest), f) for f in folders])
-
-
-def report(rows):
-    """Each row has a name, what the estimate starts from, and the build."""
-    names, terms, sizes, calibration = [], [], [], calibration_for(rows[0][1])
-    for name, resolution, folder in rows:
-        shares = (estimate_shares(resolution, load_release(), Calibration(*u)) for u in np.eye(3))
-        terms.append([sum(share.size for share in each) for each in shares])
-        sizes.append((folder / LIBRARY).stat().st_size)
-        names.append(name)
-    terms, sizes = np.array(terms, float), np.array(sizes, float)
-    print("| model | mode | bytes | estimate | error | error if refitted without it |")
-    print("| --- | --- | ---: | ---: | ---: | ---: |")
-    for place, (name, row, size) in enumerate(zip(names, terms, sizes, strict=True)):
-        guess = row @ calibration
-        unseen = row @ fit(np.delete(terms, place, 0), np.delete(sizes, place))
-        errors = f"{guess / size - 1:+.1%} | {unseen / size - 1:+.1%}"
-        print(f"| {name} | {size:,.0f} | {guess:,.0f} | {errors} |")
-    core, operator, byte = refitted = fit(terms, sizes)
-    print(f"\nFor lite/measure/estimate.py, within {abs(terms @ refitted / sizes - 1).max():.1%}:")
+    sizes = np.array([size_of(each) for each in builds])
+    measured = np.array([total(each, np.zeros(3)) for each in builds])
+    terms = np.array([[total(each, unit) for unit in np.eye(3)] for each in builds])
+    terms -= measured[:, None]
+    factors = np.linalg.lstsq(terms / sizes[:, None], 1 - measured / sizes, rcond=None)[0]
     print(
-        f"Calibration(core={round(core, -3):_.0f},"
-        f" per_operator={round(operator, -2):_.0f}, per_kernel_byte={byte:.2f})"
+        "| build | bytes | of which measured | error once refitted |\n| --- | ---: | ---: | ---: |"
     )
+    for build, size, known, row in zip(builds, sizes, measured, terms, strict=True):
+        print(
+            f"| {build.name} | {size:,} | {known:,} | {(known + row @ factors) / size - 1:+.1%} |"
+        )
+    print(f"\nFor lite/measure/estimate.py: {Calibration(*factors.round(2).tolist())}")
+
+
+def against(figure, truth):
+    return f"{figure:,} ({figure / truth - 1:+.1%})"
+
+
+def estimate(folder, models):
+    print("| model | bytes | estimate |\n| --- | ---: | ---: |")
+    for model in models:
+        size = size_of(built(folder, model))
+        print(f"| {model.stem} | {size:,} | {against(run_audit([model]).sizes.total, size)} |")
+
+
+def exclusive_bytes(folder, models):
+    together = built(folder, *models)
+    views = [run_audit(paths).sizes.views["model"] for paths in ([together], models)]
+    print("| left out | saved by rebuilding | measured | estimated |\n| --- | ---: | ---: | ---: |")
+    for model in models:
+        saved = size_of(together) - size_of(built(folder, *(m for m in models if m != model)))
+        sizes = (row.size for rows in views for row in rows if Path(row.name).name == model.name)
+        print(f"| {model.stem} | {saved:,} | {' | '.join(against(s, saved) for s in sizes)} |")
 
 
 def removal(folder, operators):
@@ -114,34 +129,33 @@ def cpu_seconds(*arguments):
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def speed(models):
-    mobilenet, bert = FIXTURES / "mobilenet_v2.ptl", models / "architectures/bert.ptl"
+def speed(model):
+    mobilenet = FIXTURES / "mobilenet_v2.ptl"
     print("| command | CPU s, best of 5 |\n| --- | ---: |")
     for command in (
         ["audit", FIXTURES / "operators/flat.yaml"],
         ["audit", mobilenet],
-        ["audit", bert, "--format", "html"],
-        ["why", "addmm", bert],
-        ["diff", mobilenet, bert],
+        ["audit", model, "--format", "html"],
+        ["why", "addmm", model],
+        ["diff", mobilenet, model],
     ):
         words = " ".join(getattr(word, "name", word) for word in command)
         print(f"| `{words}` | {min(cpu_seconds(*command) for _ in range(5)):.2f} |")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["estimate", "typed", "removal", "speed"])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("more", nargs="*")
-    parser.add_argument("--no-build", action="store_true", help="use only what BUILDS holds")
+    commands = {
+        "reference": reference,
+        "fit": lambda *builds: fit(builds),
+        "estimate": lambda folder, *models: estimate(folder, models),
+        "models": lambda folder, *models: exclusive_bytes(folder, models),
+        "removal": lambda build, *operators: removal(build, map(str, operators)),
+        "speed": speed,
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=commands)
+    parser.add_argument("words", nargs="*", type=Path)
     arguments = parser.parse_args()
-    if arguments.what == "estimate":
-        if len(arguments.more) != 1:
-            parser.error("estimate takes MODELS and BUILDS")
-        estimate(arguments.folder, Path(arguments.more[0]), build_missing=not arguments.no_build)
-    elif arguments.what == "typed":
-        typed([arguments.folder, *map(Path, arguments.more)])
-    elif arguments.what == "removal":
-        removal(arguments.folder, arguments.more)
-    else:
-        speed(arguments.folder)
+    commands[arguments.what](*arguments.words)

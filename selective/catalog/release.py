@@ -28,6 +28,7 @@ class Release:
     def __init__(self, version: str, folder: Path, catalog_path: Path) -> None:
         self.version, self.catalog_path = version, catalog_path
         self._folder = folder
+        self.reference_sizes_path = folder / "reference_sizes.json.gz"
 
     def with_catalog(self, version: str, path: Path) -> Release:
         """For a tree that has a catalog of its own, and borrows the rest."""

@@ -41,7 +41,12 @@ def api_symbols(graph: LinkGraph) -> list[str]:
 
 def tuning_jobs(planner: JobPlanner, tunings: Iterable[Tuning]) -> list[Job]:
     sources = sorted({source for each in tunings for source in each.sources})
-    return [planner.ours(f"selective/{source}", CPP / source) for source in sources]
+    return [planner.ours(tuning_name(source), CPP / source) for source in sources]
+
+
+def tuning_name(source: str) -> str:
+    """Its name in a link."""
+    return f"selective/{source}"
 
 
 def functionalizer_job(planner: JobPlanner) -> Job:

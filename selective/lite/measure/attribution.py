@@ -6,7 +6,8 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 
 from selective.binary.link_graph import Node
 from selective.binary.link_map import Placement
@@ -16,7 +17,8 @@ from selective.catalog.release import Release
 from selective.core.shares import Share
 from selective.lite.compile.compiled import Compiled
 from selective.lite.measure.components import component_of
-from selective.lite.measure.keepers import CORE, Keepers, Mask
+from selective.lite.measure.dtype_cases import with_conversions_divided
+from selective.lite.measure.keepers import CORE, Keepers, Mask, Portions
 
 STRINGS, UNWINDING, STATIC_LIBRARIES = "strings", "unwind tables", "static system libraries"
 # Such as Android's C++ library. The runtime's own objects are never in an archive.
@@ -26,11 +28,14 @@ _POOLED = re.compile(r"\.eh_frame|\.rodata.*\.(?:str\d+\.\d+|cst\d+)$")
 _EXCEPTION_TABLES = (".gcc_except_table", ".ARM.extab", "GCC_except_table")
 # Link-time optimisation may change a section's prefix, and add a suffix to its symbol.
 _SYMBOL = re.compile(
-    r"\.(?:text|rodata|data(?:\.rel(?:\.ro)?(?:\.local)?)?)(?:\.(?:unlikely|startup|hot))?\.(\w+)"
+    r"\.(?:text|rodata|data(?:\.rel(?:\.ro)?(?:\.local)?)?)(?:\.(?:unlikely|startup|hot))?\.([\w$]+)"
 )
 
-_Owner = tuple[Mask, str]
-"""Keepers and a component."""
+# Link-time optimisation puts the start-up code of all files in one section of this name.
+_START_UP = ".text.startup"
+
+_Owner = tuple[Portions, str]
+"""With a component."""
 
 
 def attribute(
@@ -48,27 +53,31 @@ def attribute(
         before = placed[place - 1]
         return before if address < before.address + before.size else None
 
-    sizes: Counter[_Owner] = Counter()
-    tables: defaultdict[Placement, Mask] = defaultdict(int)
+    sizes: Counter[tuple[Mask, str]] = Counter()
+
+    def give(portions: Portions, component: str, size: int) -> None:
+        left = sum(weight for _, weight in portions)
+        for mask, weight in portions:
+            sizes[keepers.simplest(mask), component] += (part := size * weight // left)
+            size, left = size - part, left - weight
+
+    tables: defaultdict[Placement, Portions] = defaultdict(list)
     for record in library.unwinding:
         if (function := holding(record.function)) in owners:
-            mask = owners[function][0]
-            sizes[mask, UNWINDING] += record.size
+            portions = owners[function][0]
+            give(portions, UNWINDING, record.size)
             table = holding(record.exception_table)
             if table and table.section.startswith(_EXCEPTION_TABLES):
-                tables[table] |= mask
-    owners |= {table: (mask, UNWINDING) for table, mask in tables.items()}
+                tables[table] += portions
+    owners |= {table: (portions, UNWINDING) for table, portions in tables.items()}
     for placement, owner in owners.items():
-        sizes[owner] += placement.size
+        give(*owner, placement.size)
     masks = keepers.strings()
     for text in _pooled_strings(library, placed):
         if mask := masks.get(text.decode(errors="replace"), 0):
-            sizes[mask, STRINGS] += len(text) + 1
-
-    merged: Counter[_Owner] = Counter()
-    for (mask, component), size in sizes.items():
-        merged[keepers.simplest(mask), component] += size
-    return [keepers.share(*owner, size) for owner, size in merged.items()]
+            give([(mask, 1)], STRINGS, len(text) + 1)
+    shares = (keepers.share(*owner, size) for owner, size in sizes.items())
+    return [share for share in with_conversions_divided(shares) if share.size]
 
 
 def _in_file(placements: Sequence[Placement], library: LinkedLibrary) -> Iterator[Placement]:
@@ -99,22 +108,23 @@ def _owners(
     owners: dict[Placement, _Owner] = {}
     for each in placed:
         if _ARCHIVE_MEMBER.search(each.file):
-            owners[each] = (CORE, STATIC_LIBRARIES)
+            owners[each] = ([(CORE, 1)], STATIC_LIBRARIES)
         elif each.file not in files:
             if (symbol := _SYMBOL.match(each.section)) and symbol[1] in by_symbol:
                 sources[each] = by_symbol[symbol[1]]
         elif files[each.file] not in graph.objects:
-            owners[each] = (CORE, component_of(files[each.file], recipe))
+            owners[each] = ([(CORE, 1)], component_of(files[each.file], recipe))
         elif nodes := by_section.get((files[each.file], each.section)):
             sources[each] = nodes
 
     present = {node for nodes in sources.values() for node in nodes}
     masks = _with_folded(keepers.sections, present, compiled)
     for each, nodes in sources.items():
-        mask = 0
-        for node in nodes:
-            mask |= masks[node]
-        owners[each] = (mask, component_of(graph.file_of(nodes[0]), recipe))
+        if each.section == _START_UP:
+            portions = [part for node in nodes for part in keepers.portions(node, masks[node])]
+        else:
+            portions = keepers.portions(nodes[0], reduce(or_, (masks[node] for node in nodes)))
+        owners[each] = (portions, component_of(graph.file_of(nodes[0]), recipe))
     return owners
 
 

@@ -6,17 +6,18 @@ from functools import cache
 
 from selective.catalog.recipe import Recipe
 
+ROUTES, KERNELS = "fast routes", "ATen kernels"
 # By the start of a file's name. The first match counts.
 _COMPONENTS = (
     ("registries/", "registries and call stubs"),
-    ("selective/routes/", "fast routes"),
+    ("selective/routes/", ROUTES),
     ("selective/tuning/", "tunings"),
     ("selective/", "C API"),
     ("custom/", "custom operators"),
     ("aten/src/ATen/native/quantized/cpu/qnnpack/", "QNNPACK"),
     ("aten/src/ATen/native/quantized/", "quantized kernels"),
-    (("aten/src/ATen/native/", "generated/aten/src/ATen/Ufunc"), "ATen kernels"),
-    (("generated/aten/src/ATen/native/", "generated/aten/src/ATen/Register"), "ATen kernels"),
+    (("aten/src/ATen/native/", "generated/aten/src/ATen/Ufunc"), KERNELS),
+    (("generated/aten/src/ATen/native/", "generated/aten/src/ATen/Register"), KERNELS),
     (("aten/", "generated/aten/"), "ATen core"),
     ("c10/", "c10"),
     (("torch/", "caffe2/", "third_party/miniz"), "interpreter and loader"),

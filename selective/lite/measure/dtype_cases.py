@@ -1,24 +1,29 @@
 """The code that a kernel uses for one dtype only.
 
-A dtype case starts by setting its probe. The compiler may refer to the case's loop just before
-that or just after, so a loop between two probes counts for both cases. The bytes of the function
-that holds the cases are not divided.
+A dtype case starts by setting its probe, so a loop is the case's whose probe came last before it.
+Where the compiler moved code, a loop may be given to a neighbouring case, whose own is about as large.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Set
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Set
+from itertools import cycle, pairwise
 
 from selective.binary.link_graph import Node
-from selective.core.shares import Case
+from selective.core.shares import Case, Share
 from selective.lite.compile.compiled import Compiled
 from selective.lite.survey.probes import decode_probe
 
-# `operator()()`. A case is such a lambda, and is part of the name of each loop that it holds.
-_WITHIN_LAMBDA = "clEv"
-# More between two probes means that the compiler has moved code, or that it is no case's.
-_MOST_LOOPS = 2
+# A case is a lambda, whose `operator()()` is part of the name of each loop that it holds. Or else
+# it calls one of ATen's templates, with its type as the first argument.
+_OF_ONE_CASE = re.compile(r"clEv|_ZN2at6native\w+[a-z_]I(?:Lb[01]E)?[fdlxisahbN]")
+# More after one probe means that the compiler has gathered the loops of several cases.
+_MOST_LOOPS = 3
+# Its switch is nested in itself, with a loop for each pair of dtypes.
+_CONVERSIONS = "copy_"
+_COMMONEST = ("Float", "Double", "Long", "Bool", "Int", "Byte")
 
 
 class DtypeCases:
@@ -28,6 +33,8 @@ class DtypeCases:
         self._outside: dict[Node, Set[Node]] = {}
         self.starts: defaultdict[Case, set[Node]] = defaultdict(set)
         """What each case refers to."""
+        self.held: dict[Node, list[Case]] = {}
+        """The cases that are inlined in each function."""
         for node in sorted(nodes):
             if not self._probes.keys().isdisjoint(self._graph.edges(node)):
                 self._divide(node)
@@ -48,14 +55,30 @@ class DtypeCases:
                 stretches.append(set())
             elif target is not None and target != node:
                 home, index = graph.locate(target)
-                if _WITHIN_LAMBDA in home.name(index):
+                if _OF_ONE_CASE.search(home.name(index)):
                     stretches[-1].add(target)
-        within, unclear = set(), set()
-        for place, loops in enumerate(stretches):
-            if len(loops) > _MOST_LOOPS:
-                unclear |= loops
-                continue
-            within |= loops
-            for case in cases[max(place - 1, 0) : place + 1]:
-                self.starts[case] |= loops
-        self._outside[node] = graph.edges(node) - (within - unclear)
+        if not cases:
+            return
+        for case, loops in zip([cases[0], *cases], stretches, strict=True):
+            owners = cases if len(loops) > _MOST_LOOPS else [case]
+            for loop, owner in zip(sorted(loops), cycle(owners)):
+                self.starts[owner].add(loop)
+        self.held[node] = sorted(set(cases))
+        self._outside[node] = graph.edges(node).difference(*stretches)
+
+
+def with_conversions_divided(shares: Iterable[Share]) -> Iterator[Share]:
+    """A conversion needs both of its dtypes, so its bytes are given to the rarer."""
+    sizes: Counter[tuple[frozenset[str], str]] = Counter()
+    dtypes: set[str] = set()
+    for share in shares:
+        if {tag for tag, _ in share.cases} == {_CONVERSIONS}:
+            sizes[share.keepers, share.component] += share.size
+            dtypes.update(dtype for _, dtype in share.cases)
+        else:
+            yield share
+    order = [*(each for each in _COMMONEST if each in dtypes), *sorted(dtypes - {*_COMMONEST})]
+    for owner, size in sizes.items():
+        up_to = [size * count**2 // len(order) ** 2 for count in range(len(order) + 1)]
+        for dtype, (before, after) in zip(order, pairwise(up_to), strict=True):
+            yield Share(*owner, after - before, frozenset({(_CONVERSIONS, dtype)}))

@@ -1,45 +1,42 @@
-"""The size of a library that has not been linked, from the catalog alone.
+"""The size of a library that has not been linked.
 
-The catalog knows each kernel's size and files, but not how much of a file two kernels share. So a
-kernel's size is spread over its files, and in each file the smaller use is taken to lie within
-the larger.
+One real build of the common operators was measured, and an estimate takes from it the bytes that
+its own operators and dtypes keep. The rest is guessed from the catalog.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
+import gzip
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from selective.catalog.facts import Catalog, Reach
-from selective.catalog.recipe import Recipe
 from selective.catalog.release import Release
+from selective.core.project import SIZE
 from selective.core.shares import Share
-from selective.lite.measure.components import component_of
+from selective.lite.measure.components import ROUTES
+from selective.lite.measure.guesses import case_guesses, file_guesses, operator_guesses
+from selective.lite.measure.sizes_file import Measurement, parse_sizes
 from selective.lite.resolve.resolution import Resolution
+
+REFERENCE = "reference"
+"""The one input of the measured build. Its need is all that the build kept."""
 
 
 class Calibration(NamedTuple):
-    core: float
-    """Bytes of a library with no operator."""
     per_operator: float
-    """Bytes that a typical operator adds besides: its registration, and helpers in common."""
-    per_kernel_byte: float
-    """Linked bytes for each byte that the catalog counts."""
+    """Bytes of an operator that was not measured, without its dtype cases."""
+    per_case_byte: float
+    per_file_byte: float
+    """Linked bytes for each that the catalog counts in a dtype case, and in a file with none."""
 
 
 # For x86-64 with clang and LTO. benchmarks/audit.py prints refitted values.
-CALIBRATION = Calibration(core=812_000, per_operator=14_200, per_kernel_byte=0.34)
-# After the cuts, most operators are thin views and wrappers, and more of each kernel's bytes stay.
-TYPED_CALIBRATION = Calibration(core=667_000, per_operator=6_300, per_kernel_byte=0.67)
-
-_CORE, _OVERHEAD = "interpreter and ATen core", "registries and common helpers"
-# `per_operator` is an average of what is mostly shared, so it is never one operator's own.
-_OTHERS = "other operators"
-
-
-def calibration_for(resolution: Resolution) -> Calibration:
-    return TYPED_CALIBRATION if resolution.cuts else CALIBRATION
+CALIBRATION = Calibration(per_operator=4_000, per_case_byte=0.8, per_file_byte=0.6)
+# What is left with `--optimize size`, once the routes are gone.
+_COMPILED_FOR_SIZE = 0.9
 
 
 def estimate_size(resolution: Resolution, release: Release) -> int:
@@ -48,61 +45,44 @@ def estimate_size(resolution: Resolution, release: Release) -> int:
 
 
 def estimate_shares(
-    resolution: Resolution, release: Release, calibration: Calibration | None = None
+    resolution: Resolution, release: Release, calibration: Calibration = CALIBRATION
 ) -> list[Share]:
-    catalog, calibration = release.catalog, calibration or calibration_for(resolution)
-    shares = [Share(frozenset(), _CORE, round(calibration.core))]
-    shares += (
-        Share(frozenset({name, _OTHERS}), _OVERHEAD, round(calibration.per_operator))
-        for name in resolution.operators
-        if name not in catalog.operators or catalog.operators[name].is_generated
+    reference = _read_reference(release.reference_sizes_path)
+    measured = replace(reference.needs[REFERENCE], backends=resolution.backends)
+    groups = (
+        (1, _selected(reference, resolution)),
+        (calibration.per_operator, operator_guesses(resolution, measured, release)),
+        (calibration.per_case_byte, case_guesses(resolution, measured, release)),
+        (calibration.per_file_byte, file_guesses(resolution, measured, release)),
     )
-    dtypes = resolution.dtypes_by_tag()
-    for file, uses in _uses_by_file(resolution, catalog).items():
-        component = component_of(file, release.recipe)
-        if _is_left_out(component, resolution, release.recipe):
-            continue
-        scale = calibration.per_kernel_byte
-        if (tags := catalog.files[file].tags) and not resolution.keeps_all_dtypes:
-            kept = sum(len(each & dtypes.get(tag, frozenset())) for tag, each in tags.items())
-            scale *= kept / sum(map(len, tags.values()))
-        largest_first = sorted(uses, key=lambda keeper: (-uses[keeper], keeper))
-        sizes = [round(uses[keeper] * scale) for keeper in largest_first]
-        # Past the two that decide what is exclusive, coarse steps keep the shares few.
-        sizes[2:] = [1 << size.bit_length() >> 1 for size in sizes[2:]]
-        for count, (size, smaller) in enumerate(zip(sizes, [*sizes[1:], 0], strict=True), 1):
-            if size > smaller:
-                keepers = frozenset(largest_first[:count])
-                shares.append(
-                    Share(frozenset() if "" in keepers else keepers, component, size - smaller)
-                )
-    return shares
+    scale = _COMPILED_FOR_SIZE if resolution.optimize == SIZE else 1
+    return [
+        replace(share, size=round(share.size * factor * scale))
+        for factor, shares in groups
+        for share in shares
+        if not _is_left_out(share.component, resolution, release)
+    ]
 
 
-def _is_left_out(component: str, resolution: Resolution, recipe: Recipe) -> bool:
-    part = recipe.parts.get(component)
+@cache
+def _read_reference(path: Path) -> Measurement:
+    return parse_sizes(gzip.decompress(path.read_bytes()))
+
+
+def _selected(reference: Measurement, resolution: Resolution) -> Iterator[Share]:
+    names, dtypes = {*resolution.operators, *resolution.classes}, frozenset(resolution.dtypes)
+    for share in reference.shares:
+        keepers = share.keepers & names
+        cases = frozenset() if resolution.keeps_all_dtypes else share.cases & dtypes
+        has_case = cases or not share.cases or resolution.keeps_all_dtypes
+        if has_case and (keepers or not share.keepers):
+            yield replace(share, keepers=keepers, cases=cases)
+
+
+def _is_left_out(component: str, resolution: Resolution, release: Release) -> bool:
+    if component == ROUTES:
+        return resolution.optimize == SIZE
+    part = release.recipe.parts.get(component)
     if part is None or component in resolution.parts:
         return False
     return not (part.traced and resolution.keeps_all_dtypes)
-
-
-def _uses_by_file(resolution: Resolution, catalog: Catalog) -> dict[str, dict[str, float]]:
-    """How many bytes of each file outside the core each keeper uses."""
-    uses: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    for keeper, reach in _reaches(resolution, catalog):
-        sizes = {file: catalog.files[file].size for file in reach.files - catalog.runtime.files}
-        density = reach.size / (sum(sizes.values()) or 1)
-        for file, size in sizes.items():
-            uses[file][keeper] = max(uses[file].get(keeper, 0), size * density)
-    return uses
-
-
-def _reaches(resolution: Resolution, catalog: Catalog) -> Iterator[tuple[str, Reach]]:
-    for name in resolution.operators:
-        for reach in resolution.kernels(name, catalog):
-            yield name, reach
-    for name in resolution.classes:
-        for home in catalog.class_files.get(name, ()):
-            yield name, catalog.files[home].startup
-    for name in resolution.parts.keys() & catalog.parts.keys():
-        yield "", catalog.parts[name]

@@ -63,34 +63,38 @@ def read_sizes(folder: Path) -> Measurement | None:
     if not path.exists():
         return None
     try:
-        data = json.loads(path.read_bytes())
-        if data["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"has format version {data['format_version']}, and this program reads up to"
-                f" {FORMAT_VERSION}",
-                where=str(path),
-                hint="Upgrade selective.",
-            )
-        names = list(map(str, data["keepers"]))
-        return Measurement(
-            data["library_sha256"],
-            [
-                Share(
-                    frozenset(map(names.__getitem__, places)),
-                    str(component),
-                    int(size),
-                    frozenset((str(tag), str(dtype)) for tag, dtype in cases),
-                )
-                for places, component, size, cases in data["shares"]
-            ],
-            {name: _need(name, lists) for name, lists in data["needs"].items()},
-        )
+        return parse_sizes(path.read_bytes(), where=str(path))
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(
             "is damaged or cannot be read",
             where=str(path),
             hint="Build again, or delete this file to get estimated sizes.",
         ) from error
+
+
+def parse_sizes(text: bytes, *, where: str = SIZES_NAME) -> Measurement:
+    data = json.loads(text)
+    if data["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"has format version {data['format_version']}, and this program reads up to"
+            f" {FORMAT_VERSION}",
+            where=where,
+            hint="Upgrade selective.",
+        )
+    names = list(map(str, data["keepers"]))
+    return Measurement(
+        data["library_sha256"],
+        [
+            Share(
+                frozenset(map(names.__getitem__, places)),
+                str(component),
+                int(size),
+                frozenset((str(tag), str(dtype)) for tag, dtype in cases),
+            )
+            for places, component, size, cases in data["shares"]
+        ],
+        {name: _need(name, lists) for name, lists in data["needs"].items()},
+    )
 
 
 def _need(name: str, lists: Mapping[str, Sequence[str]]) -> Resolution:
