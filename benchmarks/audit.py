@@ -3,7 +3,7 @@
     python benchmarks/audit.py reference                   # remakes what estimates start from
     python benchmarks/audit.py fit BUILD...                # a new calibration for the rest
     python benchmarks/audit.py estimate FOLDER MODEL...    # each one's estimate, against a build
-    python benchmarks/audit.py models FOLDER MODEL...      # exclusive bytes, against a build without
+    python benchmarks/audit.py models FOLDER MODEL...      # exclusive bytes, against a rebuild
     python benchmarks/audit.py removal BUILD OPERATOR...   # the same for operators
     python benchmarks/audit.py speed MODEL
 

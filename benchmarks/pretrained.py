@@ -95,10 +95,10 @@ def try_sample(build, model, sample):
     return not problems, largest
 
 
-def measure(model):
+def measure(model, *flags):
     """Whether all went well, and the figures for the table."""
     build, started = model.with_suffix(".build"), time.monotonic()
-    if not command("build", model, "-o", build):
+    if not command("build", model, "-o", build, *flags):
         return False, "| | the build failed |"
     seconds = time.monotonic() - started
     size = (build / "lib/libselective_runtime.so").stat().st_size

@@ -1,3 +1,4 @@
+import importlib
 import os
 import shutil
 from pathlib import Path
@@ -69,6 +70,24 @@ def pytorch_source(unavailable):
 @pytest.fixture(scope="session")
 def fixtures():
     return Path(__file__).parent.parent / "fixtures"
+
+
+@pytest.fixture
+def pretrained(fixtures, monkeypatch):
+    """The benchmark of that name."""
+    monkeypatch.syspath_prepend(fixtures.parent / "benchmarks")
+    return importlib.import_module("pretrained")
+
+
+@pytest.fixture
+def export_pretrained(pretrained, tmp_path, unavailable):
+    def export(name, exporter):
+        try:
+            return pretrained.export(name, exporter, tmp_path)
+        except (ImportError, OSError) as error:
+            unavailable(f"{name} could not be loaded from the model hub: {error}")
+
+    return export
 
 
 @pytest.fixture

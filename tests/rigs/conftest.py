@@ -15,6 +15,7 @@ from selective.system.cache import digest
 from selective.system.programs import newest_program
 
 HERE = Path(__file__).parent
+IOS_TARGETS = ("ios-arm64", "ios-simulator")
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,15 @@ def android(request, rigs, build, android_models):
     return build(*android_models, "--target", rigs("android") / f"{request.param}.yaml")
 
 
-@pytest.fixture(scope="session", params=["ios-arm64", "ios-simulator"])
-def ios(request, rigs, build, fixtures):
-    return build(fixtures / "more/stateful.ptl", "--target", rigs("ios") / f"{request.param}.yaml")
+@pytest.fixture(scope="session")
+def ios_builds(rigs, build, fixtures):
+    model = fixtures / "more/stateful.ptl"
+    return {name: build(model, "--target", rigs("ios") / f"{name}.yaml") for name in IOS_TARGETS}
+
+
+@pytest.fixture(scope="session", params=IOS_TARGETS)
+def ios(request, ios_builds):
+    return ios_builds[request.param]
 
 
 @pytest.fixture(scope="session")

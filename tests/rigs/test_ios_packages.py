@@ -1,6 +1,7 @@
 """Apps linked against the XCFrameworks of a whole runtime. Nothing here can run them."""
 
 import json
+import plistlib
 import re
 import shutil
 import subprocess
@@ -83,6 +84,17 @@ def test_the_static_library_is_for_its_platform_and_links_with_any_clang(package
     for cpp_type in ("f", "Kf", "x"):
         prefix = f"__ZNK2at10TensorBase14const_data_ptrI{cpp_type}"
         assert len({name for name in defined if name.startswith(prefix)}) == 2
+
+
+def test_one_command_packages_the_device_and_the_simulator(ios_builds, run_cli, tmp_path):
+    folders = [each.folder for each in ios_builds.values()]
+    result = run_cli("package", *folders, "--format", "xcframework", "-o", tmp_path / "out")
+    assert result.code == 0, result.err
+    for name in ("SelectiveRuntime", "LibTorch-Lite"):
+        folder = tmp_path / f"out/{name}.xcframework"
+        slices = plistlib.loads((folder / "Info.plist").read_bytes())["AvailableLibraries"]
+        assert {each.get("SupportedPlatformVariant") for each in slices} == {None, "simulator"}
+        assert all((folder / e["LibraryIdentifier"] / e["LibraryPath"]).exists() for e in slices)
 
 
 def test_it_fits_a_disk_that_ignores_case_and_names_nothing_of_this_machine(package):

@@ -1,4 +1,4 @@
-"""The report on models and operator files, from the catalog alone."""
+"""The report on models and operator files, before anything is built."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def audit_inputs(
     sampled = [each.name for each in inputs.sources if will_trace(mode, [each])]
     is_typed = bool(kept.demand.profiles)
     is_safe = len(closed) == len(inputs.sources)
-    basis = "Estimated from the catalog, for "
+    basis = "Estimated without building, for "
     if is_typed:
         basis += "a build in typed mode, which keeps every path for the dtypes of the inputs."
     elif is_safe:

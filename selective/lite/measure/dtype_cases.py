@@ -1,7 +1,7 @@
 """The code that a kernel uses for one dtype only.
 
 A dtype case starts by setting its probe, so a loop is the case's whose probe came last before it.
-Where the compiler moved code, a loop may be given to a neighbouring case, whose own is about as large.
+Where the compiler moved code, a loop may go to a neighbour, whose own is about as large.
 """
 
 from __future__ import annotations

@@ -34,9 +34,9 @@ class Calibration(NamedTuple):
 
 
 # For x86-64 with clang and LTO. benchmarks/audit.py prints refitted values.
-CALIBRATION = Calibration(per_operator=4_000, per_case_byte=0.8, per_file_byte=0.6)
+CALIBRATION = Calibration(per_operator=5_000, per_case_byte=1.05, per_file_byte=0.8)
 # What is left with `--optimize size`, once the routes are gone.
-_COMPILED_FOR_SIZE = 0.9
+_COMPILED_FOR_SIZE = 0.85
 
 
 def estimate_size(resolution: Resolution, release: Release) -> int:

@@ -1,4 +1,4 @@
-"""What a selection has beyond a measured build, weighed by the catalog. Each is yet to be scaled."""
+"""What a selection has beyond a measured build, by the catalog. Each is yet to be scaled."""
 
 from __future__ import annotations
 

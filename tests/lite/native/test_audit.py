@@ -7,13 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from selective.builds.folder import open_build
+from selective.audit.report import CORE, UNATTRIBUTED
 from selective.builds.names import LIBRARY
-from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
 from selective.lite.compile.link import link
-from selective.lite.contents import resolution_of
-from selective.lite.measure.estimate import estimate_size
 from selective.lite.measure.record import record_sizes
 from selective.lite.measure.sizes_file import read_sizes
 from selective.lite.origin import reopen_build
@@ -57,28 +54,43 @@ def test_exclusive_bytes_are_what_a_rebuild_saves(mobilenet, reopened, tmp_path)
     assert 0.75 * saved < exclusive(read_sizes(mobilenet.folder).shares, OPERATOR) < 1.1 * saved
 
 
-def test_models_exclusive_bytes_do_not_overstate_the_saving(mobilenet, traced):
-    rows = {row.name: row.size for row in run_audit([traced.folder]).sizes.views["model"]}
+def not_for_mobilenet(paths):
+    """The bytes that only the other models keep."""
+    rows = {row.name: row for row in run_audit(paths).sizes.views["model"]}
+    own = rows.pop("mobilenet_v2.ptl")
+    return sum(rows[name].size for name in rows.keys() - {CORE, UNATTRIBUTED}) - own.shared
+
+
+def test_models_exclusive_bytes_are_what_a_build_without_them_saves(
+    typed_mobilenet, typed_build, three_models
+):
+    saved = len(typed_build.library) - len(typed_mobilenet.library)
+    assert not_for_mobilenet([typed_build.folder]) == pytest.approx(saved, rel=0.15)
+    assert not_for_mobilenet(three_models) == pytest.approx(saved, rel=0.15)
+
+
+def test_so_are_those_of_a_traced_build(mobilenet, traced):
     saved = len(traced.library) - len(mobilenet.library)
-    assert 0.25 * saved < rows["scripted.ptl"] + rows["transformer.ptl"] < saved
+    assert not_for_mobilenet([traced.folder]) == pytest.approx(saved, rel=0.15)
+
+
+def test_the_estimate_before_a_default_build(typed_mobilenet, typed_build, three_models):
+    for build, models in ((typed_mobilenet, three_models[:1]), (typed_build, three_models)):
+        assert run_audit(models).sizes.total == pytest.approx(len(build.library), rel=0.1)
 
 
 def test_the_estimate_before_a_safe_build(safe, three_models):
-    assert run_audit(three_models, mode="safe").sizes.total == pytest.approx(
-        len(safe.library), rel=0.15
-    )
+    """This one is linked without link-time optimisation, which would take off up to a fifth."""
+    assert 0.75 < run_audit(three_models, mode="safe").sizes.total / len(safe.library) < 1
 
 
-def test_the_estimate_of_a_build_that_it_was_not_fitted_to(build, export):
-    """benchmarks/audit.py fits it to the fixtures and to well-known architectures."""
+def test_the_estimate_of_operators_that_were_not_measured(build, export):
     from torch import nn
 
-    layers = nn.Sequential(nn.Linear(8, 8), nn.Softplus(), nn.Linear(8, 4), nn.LogSoftmax(1))
-    model, _ = export("unfitted", layers, np.ones((2, 8), np.float32))
-    runtime = build(model, lto=True)
-    estimate = estimate_size(resolution_of(open_build(runtime.folder).manifest), load_release())
-    print(f"estimated {estimate:,} bytes, and built {len(runtime.library):,}")
-    assert estimate == pytest.approx(len(runtime.library), rel=0.15)
+    layers = nn.Sequential(nn.Linear(8, 8), nn.Softplus(), nn.ELU(), nn.GLU(), nn.Mish())
+    model, _ = export("unmeasured", layers, np.ones((2, 8), np.float32))
+    size = len(build(model, lto=True).library)
+    assert run_audit([model]).sizes.total == pytest.approx(size, rel=0.1)
 
 
 def test_why_follows_the_trace(mobilenet, fixtures, run_cli):
