@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pytest
 
 import selective
 from selective.builds.tolerance import Tolerance, compare
@@ -15,6 +16,12 @@ def test_plain_prepacked_and_quantized_models_match_pytorch(android, android_mod
     sample = fixtures / "samples/mobilenet_v2.unseen.npz"
     outputs = selective.run_model(android.folder, fixtures / "mobilenet_v2.ptl", sample)
     assert compare(outputs, [np.load(sample)["output_0"]], Tolerance())[0] == []
+
+
+def test_an_exception_passes_up_through_the_interpreter(android, fixtures, tmp_path):
+    np.savez(tmp_path / "grey.npz", input_0=np.ones((1, 2, 8, 8), np.float32))
+    with pytest.raises(selective.SelectiveError, match="to have 3 channels, but got 2"):
+        selective.run_model(android.folder, fixtures / "mobilenet_v2.ptl", tmp_path / "grey.npz")
 
 
 def test_it_is_not_called_verified_for_a_phone(android):

@@ -62,7 +62,7 @@ def configure(
     if not (build / "aten/src/ATen/Functions.h").exists():
         run([NINJA, "ATEN_CPU_FILES_GEN_TARGET"], doing=doing, cwd=build, env=env)
     # Asked to build anything, Ninja would first write that code again.
-    query = [NINJA, "-t", "commands", "-s", source / _AUTOGRAD_SOURCE]
+    query = [str(NINJA), "-t", "commands", "-s", str(source / _AUTOGRAD_SOURCE)]
     run(["sh", "-c", run(query, doing=doing, cwd=build)], doing=doing, cwd=build, env=env)
     if lacks_fft:
         _substitute(source / "aten/src/ATen/Config.h", r"(AT_POCKETFFT_ENABLED\(\)) 1", r"\1 0")

@@ -208,7 +208,7 @@ def test_a_cached_build_is_held_to_the_weights_that_it_was_verified_with(
     x = torch.from_numpy(np.load(original.with_suffix(".npz"))["input_0"])
     save_sample(sample, retrain(original, model, 0), x)
     rebuilt = build(*others, model, "--mode", "safe")
-    assert rebuilt.library == safe.library
+    assert rebuilt.manifest["library"] == safe.manifest["library"]
 
     def check(runtime):
         return run_cli("check", model, "--no-github", "--no-lock", "--build", runtime.folder)

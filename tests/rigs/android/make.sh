@@ -43,7 +43,8 @@ android_rig() {
   ln -sr "$root/lib/$debian"/ld-linux*.so.? "$root/system/bin/$loader"
   # A linker script, whose paths start at the sysroot.
   inputs() { printf 'INPUT(%s)\n' "${*#"$root"}"; }
-  cp "$own/libc++.a" "$lib"
+  # Debian's stripping left these tables out of date, and on armel lld crashes on them.
+  "$llvm/bin/llvm-objcopy" --remove-section .llvm_addrsig "$own/libc++.a" "$lib/libc++.a"
   # Debian has no LLVM unwinder for armel, so gcc's support libraries take these places.
   ln -sr "$gcc/libgcc_eh.a" "$lib/libunwind.a"
   ln -sr "$gcc/libgcc.a" "$ndk/clang/lib/linux/libclang_rt.builtins-$processor-android.a"
