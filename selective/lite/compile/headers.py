@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,12 +18,15 @@ from selective.toolchain.ninja import Job
 ATEN, C10 = '#include "../common.h"\n', "#include <c10/core/TensorImpl.h>\n"
 """What the precompiled header of each library holds."""
 SMALLEST = "-Oz"
+# These take a header that was precompiled with -Os for a file with -Oz. Clang 23 refuses it.
+_IGNORES_SIZE_LEVEL = re.compile(r"clang version 1\d\.")
 
 
 class Headers:
     def __init__(self, workspace: Workspace, *, can_precompile: bool) -> None:
         self._folder, self._is_clang = workspace.folder, workspace.toolchain.is_clang
         self._can_precompile = can_precompile
+        self._shares_levels = bool(_IGNORES_SIZE_LEVEL.search(workspace.toolchain.description))
         self._support = self._copy_support_headers()
         # Clang refuses a precompiled header once its inputs have other dates, as after a restore.
         self._prefix = local_prefix(self._support / "pch", self._support / "pch/common.h")
@@ -48,8 +52,7 @@ class Headers:
     def precompiled(self, flags: Sequence[str], text: str) -> Job | None:
         if not self._can_precompile:
             return None
-        # To clang's front end, -Oz and -Os are the same.
-        compiler, *rest = (flag for flag in flags if flag != SMALLEST)
+        compiler, *rest = (flag for flag in flags if flag != SMALLEST or not self._shares_levels)
         source = self._support / "pch" / (self._prefix + digest(compiler, *rest)) / "common.h"
         write_if_changed(source, text)
         command = (
