@@ -20,7 +20,7 @@ from selective.toolchain.targets import load_target, target_names
 @dataclass(frozen=True, kw_only=True)
 class Provenance:
     source: str | None
-    """None for the pinned sources."""
+    """None for the pinned tarballs."""
     tree: str
     """The tree's digest."""
     compiler: str

@@ -17,6 +17,7 @@ from selective.core.project import TRACED
 from selective.lite.manifest import with_weights
 from selective.lite.pipeline import make_build
 from selective.lite.request import Request, request_key
+from selective.lite.source.fetch import git_url
 from selective.system.cache import (
     cache_folder,
     digest,
@@ -122,8 +123,10 @@ def _build(request: Request, options: BuildOptions, reporter: Reporter) -> _Veri
 
 
 def _provenance(request: Request, options: BuildOptions, entries: list[str]) -> Provenance:
+    # So that a clone is found again by a command that is not told its address.
+    is_clone = git_url() and not request.tree.is_excerpt
     return Provenance(
-        source=str(request.tree.path) if options.source else None,
+        source=str(request.tree.path) if options.source or is_clone else None,
         tree=request.tree.digest,
         compiler=str(request.toolchain.cxx),
         target=request.target.location,

@@ -16,6 +16,7 @@ from selective.lite.compile.placeholders import BuiltFrom
 from selective.lite.contents import resolution_of
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.source.catalogs import open_source
+from selective.lite.source.fetch import git_url
 from selective.lite.source.pinned import pinned_tree
 from selective.lite.source.workspace import prepare_workspace
 from selective.system.reporter import Reporter
@@ -40,7 +41,8 @@ def reopen_build(folder: Path, reporter: Reporter) -> Reopened:
         raise ToolError("the cache does not know this build", where=str(folder), hint=hint)
     target = load_target(origin.target)
     toolchain = find_toolchain(origin.compiler, target)
-    if origin.source:
+    # Trimming or moving the cache takes a clone from where it was.
+    if origin.source and (Path(origin.source).exists() or not git_url()):
         tree = open_source(Path(origin.source))
     else:
         release = load_release(manifest.pytorch_version)
