@@ -79,7 +79,7 @@ def test_a_conversion_is_the_rarer_dtypes():
 
 @given(st.dictionaries(st.sampled_from(["Float", "Bool", "Half", "Char"]), st.integers(0, 10**6)))
 def test_dividing_conversions_loses_no_byte(sizes):
-    other = Share(frozenset(), "", 7, frozenset({("copy_", "Float"), ("add_stub", "Float")}))
+    other = Share(frozenset(), "", 7, frozenset({("add_stub", "Float")}))
     divided = list(with_conversions_divided([other, *conversions(**sizes)]))
     assert other in divided
     assert sum(share.size for share in divided) == 7 + sum(sizes.values())

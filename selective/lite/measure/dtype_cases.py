@@ -72,9 +72,9 @@ def with_conversions_divided(shares: Iterable[Share]) -> Iterator[Share]:
     sizes: Counter[tuple[frozenset[str], str]] = Counter()
     dtypes: set[str] = set()
     for share in shares:
-        if {tag for tag, _ in share.cases} == {_CONVERSIONS}:
+        if converted := {dtype for tag, dtype in share.cases if tag == _CONVERSIONS}:
             sizes[share.keepers, share.component] += share.size
-            dtypes.update(dtype for _, dtype in share.cases)
+            dtypes |= converted
         else:
             yield share
     order = [*(each for each in _COMMONEST if each in dtypes), *sorted(dtypes - {*_COMMONEST})]

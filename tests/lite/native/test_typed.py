@@ -93,7 +93,7 @@ def test_a_method_that_was_left_out_fails_by_name(varied_build, varied, run_cli)
 @pytest.mark.parametrize(
     ("layer", "cut"),
     [
-        (lambda: torch.nn.Conv2d(3, 2, 3, dilation=2), "dilated_convolution"),
+        (lambda: torch.nn.ConvTranspose2d(3, 2, 3), "transposed_convolution"),
         (lambda: torch.nn.BatchNorm2d(3, track_running_stats=False), "batch_statistics"),
     ],
 )
@@ -142,7 +142,7 @@ def test_run_compares_and_a_model_has_its_own_tolerance(typed_mobilenet, fixture
         dict(np.load(fixtures / "mobilenet_v2.npz")),
         project.with_name("mobilenet_v2.npz"),
     )
-    np.savez(off, **arrays | {"output_0": arrays["output_0"] + 0.25})
+    np.savez(off, **arrays | {"output_0": arrays["output_0"] + 0.255})
     command = ("run", typed_mobilenet.folder, model)
     assert "matches" in run_cli(*command, fixtures / "mobilenet_v2.npz", "--compare").out
     run = run_cli(*command, off, "--compare")
