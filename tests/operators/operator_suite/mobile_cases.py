@@ -37,6 +37,11 @@ def weights(dtype=torch.float32, **shapes):
     return {name: torch.randn(shape).to(dtype) for name, shape in shapes.items()}
 
 
+def without_onednn(code):
+    """With AVX-512, its GELU of infinity is NaN. It does not take float64."""
+    return code.replace("(x", "(x.double()") + ".float()"
+
+
 def model(operator, calls, dtype="float32"):
     checked = (replace(call, checks_strides=True) for call in calls)
     return f"{operator}-edges", dtype, [each for call in checked for each in variants(call)]
@@ -67,8 +72,10 @@ def _pooling():
 
 def _pointwise():
     shapes = [(2, 5, 4, 3), (), (1,), (0,), (2, 0, 3), (2, 4, 1, 1), (2,) * 7, (7000,)]
-    for name in ("hardswish", "hardswish_", "gelu", "isinf", "abs"):
+    for name in ("hardswish", "hardswish_", "isinf", "abs"):
         yield model(name, [Call(f"torch.ops.aten.{name}(x)", inputs(*shapes))])
+    gelu = "torch.ops.aten.gelu(x)"
+    yield model("gelu", [Call(gelu, inputs(*shapes), reference=without_onednn(gelu))])
     yield model("mul", [Call("x * x", inputs(*shapes))])
     yield model("item", [Call("x + x.item()", inputs((1,), (), (1, 1), (2,)))])
     yield model("copy", [Call("x.to(torch.float64)", inputs(*shapes, (70, 70)))])

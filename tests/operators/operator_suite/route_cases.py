@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 
 from .export import Call, variants, write_suite
-from .mobile_cases import INF, images, inputs, rows, weights
+from .mobile_cases import INF, images, inputs, rows, weights, without_onednn
 
 ATEN = "torch.ops.aten"
 FINITE = {"odd_values": ()}
@@ -142,8 +142,7 @@ def _written_weights():
 def _activations(*names):
     for name in names:
         for code in (f"{ATEN}.{name}(x)", f"{ATEN}.{name}_(x.clone())"):
-            # With AVX-512, oneDNN's GELU of infinity is NaN. It does not take float64.
-            exact = code.replace("(x", "(x.double()") + ".float()" if name == "gelu" else None
+            exact = without_onednn(code) if name == "gelu" else None
             yield from (replace(call, reference=exact) for call in _elementwise(code))
 
 

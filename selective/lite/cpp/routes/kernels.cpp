@@ -22,22 +22,26 @@ constexpr size_t tasks_per_thread = 4;
 
 thread_local bool is_in_task = false;
 
+#if XNN_ARCH_X86 || XNN_ARCH_X86_64
+Kernels fma3_kernels() {
+  return {
+      5,
+      16,
+      reinterpret_cast<xnn_gemm_ukernel_fn>(xnn_f32_gemm_minmax_ukernel_5x16__fma3_broadcast),
+      reinterpret_cast<xnn_gemm_ukernel_fn>(xnn_f32_gemm_minmax_ukernel_1x16__fma3_broadcast),
+      reinterpret_cast<xnn_igemm_ukernel_fn>(xnn_f32_igemm_minmax_ukernel_5x16__avx_broadcast),
+      reinterpret_cast<xnn_packw_gemm_goi_ukernel_fn>(xnn_x32_packw_gemm_goi_ukernel_x16__avx_u4),
+      xnn_init_f32_gemm_config()->pack_gemm_gio};
+}
+#endif
+
 std::optional<Kernels> choose_kernels() {
   const xnn_hardware_config* processor = xnn_init_hardware_config();
   const xnn_gemm_config* config = processor ? xnn_init_f32_gemm_config() : nullptr;
 #if XNN_ARCH_X86 || XNN_ARCH_X86_64
   if (!config || !processor->use_x86_avx) return {};
-  if (config->log2_sr) {
-    // The first Zen cores get kernels with a shuffled layout. These run there too.
-    return Kernels{
-        5,
-        16,
-        reinterpret_cast<xnn_gemm_ukernel_fn>(xnn_f32_gemm_minmax_ukernel_5x16__fma3_broadcast),
-        reinterpret_cast<xnn_gemm_ukernel_fn>(xnn_f32_gemm_minmax_ukernel_1x16__fma3_broadcast),
-        reinterpret_cast<xnn_igemm_ukernel_fn>(xnn_f32_igemm_minmax_ukernel_5x16__avx_broadcast),
-        reinterpret_cast<xnn_packw_gemm_goi_ukernel_fn>(xnn_x32_packw_gemm_goi_ukernel_x16__avx_u4),
-        config->pack_gemm_gio};
-  }
+  // The first Zen cores get kernels with a shuffled layout.
+  if (config->log2_sr) return fma3_kernels();
 #elif XNN_ARCH_ARM
   if (!config || !processor->use_arm_neon) return {};
 #elif !XNN_ARCH_ARM64
@@ -80,6 +84,15 @@ const xnn_f32_minmax_params unclamped{{-INFINITY, INFINITY}};
 const Kernels* kernels() {
   static const std::optional<Kernels> chosen = choose_kernels();
   return chosen ? &*chosen : nullptr;
+}
+
+const Kernels& kernels_for([[maybe_unused]] size_t columns) {
+#if XNN_ARCH_X86 || XNN_ARCH_X86_64
+  // Only AVX-512's tiles are wider than these.
+  static const Kernels narrow = fma3_kernels();
+  if (columns <= narrow.columns && narrow.columns < kernels()->columns) return narrow;
+#endif
+  return *kernels();
 }
 
 Scratch::Scratch(size_t count)

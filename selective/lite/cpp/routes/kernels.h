@@ -26,6 +26,9 @@ struct Kernels {
 // Null where there are none that keep a NaN, as on x86 without AVX. Every route then declines.
 const Kernels* kernels();
 
+// For a product of so few columns that the usual tile might be mostly padding.
+const Kernels& kernels_for(size_t columns);
+
 extern const xnn_f32_minmax_params unclamped;
 
 constexpr size_t bytes(size_t floats) {

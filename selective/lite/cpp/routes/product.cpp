@@ -41,23 +41,25 @@ void compute_directly(const Product& product) {
 // read where it is, so that it needs no packed copy.
 void compute_transposed(const Product& product) {
   const Matrix weight = product.right.transposed(), input = product.left.transposed();
-  const size_t depth = input.rows, tile = 16 * kernels()->rows, width = block_width(depth);
-  const Scratch packed(packed_size(depth, input.columns));
+  const Kernels& with = kernels_for(input.columns);
+  const size_t depth = input.rows, tile = 16 * with.rows, width = block_width(depth);
+  const Scratch packed(packed_size(depth, input.columns, with));
   spread_range(
-      input.columns, kernels()->columns, work_of_a_move * depth * input.columns,
+      input.columns, with.columns, work_of_a_move * depth * input.columns,
       [&](size_t first, size_t end) {
         pack(
             input.columns_from(first, end - first), nullptr,
-            packed.get() + packed_size(depth, first));
+            packed.get() + packed_size(depth, first, with), with);
       });
-  spread_range(weight.rows, 8 * kernels()->rows, work_of(product), [&](size_t first, size_t end) {
-    const size_t step = rounded_up(std::min(width, input.columns), kernels()->columns);
+  spread_range(weight.rows, 8 * with.rows, work_of(product), [&](size_t first, size_t end) {
+    const size_t step = rounded_up(std::min(width, input.columns), with.columns);
     const Scratch sums(tile * step);
     for (size_t row = 0; row < input.columns; row += width) {
       const size_t rows = std::min(width, input.columns - row);
       for (size_t column = first; column < end; column += tile) {
         const Matrix some = weight.rows_from(column, std::min(tile, end - column));
-        multiply_packed(some, packed.get() + packed_size(depth, row), rows, sums.get(), step);
+        const float* block = packed.get() + packed_size(depth, row, with);
+        multiply_packed(some, block, rows, sums.get(), step, with);
         transpose(
             sums.get(), step, product.to + row * product.to_step + column, product.to_step,
             some.rows, rows);
@@ -85,16 +87,17 @@ void gather(const Matrix& matrix, float* to, size_t to_step) {
   }
 }
 
-size_t packed_size(size_t depth, size_t columns) {
-  return (depth + 1) * rounded_up(columns, kernels()->columns);
+size_t packed_size(size_t depth, size_t columns, const Kernels& with) {
+  return (depth + 1) * rounded_up(columns, with.columns);
 }
 
-void pack(const Matrix& matrix, const float* bias, float* packed) {
-  const size_t depth = matrix.rows, width = kernels()->columns, rest = matrix.columns % width;
+void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels& with) {
+  const size_t depth = matrix.rows, width = with.columns, rest = matrix.columns % width;
   // The lanes past the last column are computed too, and stray denormals would slow that down.
-  std::fill_n(packed + packed_size(depth, matrix.columns - rest), packed_size(depth, rest), 0.0f);
+  float* const last_panel = packed + packed_size(depth, matrix.columns - rest, with);
+  std::fill_n(last_panel, packed_size(depth, rest, with), 0.0f);
   if (matrix.has_dense_rows()) {
-    return kernels()->pack_rows(
+    return with.pack_rows(
         1, matrix.columns, depth, width, 1, 1, matrix.row_step, matrix.data, bias, nullptr, packed,
         0, nullptr);
   }
@@ -103,9 +106,10 @@ void pack(const Matrix& matrix, const float* bias, float* packed) {
   for (size_t first = 0; first < columns.rows; first += width) {
     const Matrix panel = columns.rows_from(first, width);
     if (dense.get()) gather(panel, dense.get(), depth);
-    kernels()->pack_columns(
+    with.pack_columns(
         1, panel.rows, depth, width, 1, 1, dense.get() ? dense.get() : panel.data,
-        bias ? bias + first : nullptr, nullptr, packed + packed_size(depth, first), 0, nullptr);
+        bias ? bias + first : nullptr, nullptr, packed + packed_size(depth, first, with), 0,
+        nullptr);
   }
 }
 
@@ -123,11 +127,11 @@ size_t block_width(size_t depth) {
 }
 
 void multiply_packed(
-    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step) {
-  const Kernels& with = *kernels();
+    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step,
+    const Kernels& with) {
   const size_t depth = left.columns, width = block_width(depth);
   for (size_t column = 0; column < columns; column += width) {
-    const float* block = packed + packed_size(depth, column);
+    const float* block = packed + packed_size(depth, column, with);
     for (size_t row = 0; row < left.rows; row += with.rows) {
       const size_t rows = std::min(with.rows, left.rows - row);
       (rows == 1 && with.gemm_of_one_row ? with.gemm_of_one_row : with.gemm)(
@@ -146,7 +150,8 @@ void compute(const Product& product) {
   const double move = 1.5 * panel;
   const double directly = depth * (rows * rounded_up(columns, panel) + move * columns);
   const double transposed =
-      depth * columns * rounded_up(rows, panel) + move * rows * (depth + columns);
+      depth * columns * rounded_up(rows, kernels_for(rows).columns) +
+      move * rows * (depth + columns);
   const bool can_transpose = !product.packed_right && product.right.transposed().has_dense_rows();
   can_transpose&& transposed < directly ? compute_transposed(product) : compute_directly(product);
 }

@@ -24,8 +24,8 @@ void gather(const Matrix& matrix, float* to, size_t to_step);
 
 // A packed matrix is a series of panels, each `Kernels::columns` wide and with the bias on top.
 // This gives its floats, and so also where the panel of a column starts.
-size_t packed_size(size_t depth, size_t columns);
-void pack(const Matrix& matrix, const float* bias, float* packed);
+size_t packed_size(size_t depth, size_t columns, const Kernels& with = *kernels());
+void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels& with = *kernels());
 void set_bias(float* packed, size_t depth, size_t columns, const float* bias);
 
 // How many packed columns stay in a core's cache while every row passes over them.
@@ -33,7 +33,8 @@ size_t block_width(size_t depth);
 
 // On this thread alone. The rows of `left` must be dense.
 void multiply_packed(
-    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step);
+    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step,
+    const Kernels& with = *kernels());
 
 struct Product {
   Matrix left, right;
