@@ -55,8 +55,9 @@ class Keepers:
         self._kernels = set().union(*starts.values())
         self._stubs = set()
         for symbol, node in graph.definitions.items():
-            if node in compiled.live and (name := catalog.stubs.get(stub_called(symbol))) in starts:
-                starts[name].add(node)
+            called = catalog.stubs.get(stub_called(symbol)) if node in compiled.live else None
+            if called is not None and called in starts:
+                starts[called].add(node)
                 self._stubs.add(node)
 
         core = {graph.definitions[symbol] for symbol in api_symbols(graph)}
