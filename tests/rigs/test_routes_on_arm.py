@@ -12,6 +12,7 @@ pytestmark = pytest.mark.rigs
 KERNELS = {
     "linear_route": "xnn_f32_gemm_minmax_ukernel_.*aarch64_neonfma",
     "convolution_route": "xnn_f32_igemm_minmax_ukernel_.*aarch64_neonfma",
+    "depthwise": "xnn_f32_dwconv_minmax_ukernel_25p8c__neonfma",
     "attention_route": "xnn_f32_raddstoreexpminusmax_ukernel__neonfma",
     "softmax_route": "xnn_f32_raddstoreexpminusmax_ukernel__neonfma",
     "activation_route": "xnn_f32_vgelu_ukernel__neon",

@@ -32,11 +32,11 @@ blas_route:
 
 convolution_route:
   description: convolutions run on XNNPACK's microkernels, with each weight packed once
-  reason: PyTorch's mobile kernel sends only depthwise ones there
+  reason: PyTorch's mobile kernel sends only depthwise ones there, and sets each up anew on every call
   optimize: speed
   operators: [aten::_convolution]
   parts: *xnnpack
-  sources: [routes/convolution.cpp, routes/weights.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
+  sources: [routes/convolution.cpp, routes/depthwise.cpp, routes/weights.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
 
 attention_route:
   description: attention runs on XNNPACK's microkernels
@@ -55,10 +55,10 @@ softmax_route:
   sources: [routes/softmax.cpp, routes/route.cpp, routes/kernels.cpp]
 
 activation_route:
-  description: GELU, SiLU, sigmoid and tanh run on XNNPACK's microkernels
-  reason: PyTorch's mobile kernels call the C library for each value
+  description: GELU, hardswish, SiLU, sigmoid and tanh run on XNNPACK's microkernels
+  reason: PyTorch's mobile kernels call the C library or divide for each value
   optimize: speed
-  operators: [aten::gelu, aten::gelu_, aten::sigmoid, aten::sigmoid_, aten::silu, aten::silu_, aten::tanh, aten::tanh_]
+  operators: [aten::gelu, aten::gelu_, aten::hardswish, aten::hardswish_, aten::sigmoid, aten::sigmoid_, aten::silu, aten::silu_, aten::tanh, aten::tanh_]
   parts: *xnnpack
   sources: [routes/activations.cpp, routes/route.cpp, routes/kernels.cpp]
 

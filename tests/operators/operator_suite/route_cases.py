@@ -10,6 +10,7 @@ from .mobile_cases import INF, images, inputs, rows, weights, without_onednn
 
 ATEN = "torch.ops.aten"
 FINITE = {"odd_values": ()}
+ACTIVATIONS = ("gelu", "hardswish", "sigmoid", "silu", "tanh")
 
 
 def _calls(code, samples, **shapes):
@@ -32,6 +33,19 @@ def _linear():
     for bias in ("b[::2]", "b[:1]", "b[:9].unsqueeze(0)", "b[:8]", "b[0]"):
         yield _plain(f"{ATEN}.linear(x, w, {bias})", inputs((4, 5), **FINITE), w=(9, 5), b=18)
     yield _plain(f"{ATEN}.linear(x[:1].expand(6, 5), w)", inputs((4, 5)), w=(9, 5))
+
+
+def _vectors():
+    """One row or one column, at depths that do and do not suit dot products."""
+    for depth in (60, 64, 66, 1028):
+        samples = inputs((1, depth), (depth,), (2, depth))
+        yield from _calls(f"{ATEN}.linear(x, w, b)", samples, w=(45, depth), b=45)
+    row, tall = inputs((1, 72)), inputs((700, 72), (1, 72))
+    for weight in ("w[:, :72]", "w[:, 1::2]", "w[:1, :72].expand(600, 72)"):
+        yield _plain(f"{ATEN}.linear(x, {weight})", row, w=(600, 144))
+    yield from _calls(f"{ATEN}.linear(x, w, b)", tall, w=(1, 72), b=1)
+    yield _plain("torch.bmm(x, w.transpose(1, 2))", inputs((3, 1, 64), (3, 5, 64)), w=(3, 1, 64))
+    yield _plain("torch.conv2d(x, w, b)", inputs((2, 96, 1, 1)), w=(80, 96, 1, 1), b=80)
 
 
 def _products():
@@ -74,6 +88,33 @@ def _convolutions():
         yield from _calls(f"torch.conv1d(x, w, b, {rest})", signals, w=(33, 4, 3), b=33)
     # No route takes this one, but its products go to one.
     yield _plain("torch.conv_transpose2d(x, w, None, [2, 2])", large[:1], w=(300, 5, 3, 3))
+
+
+def _depthwise():
+    """With each kernel's number of taps, with fewer, and with more than any has."""
+    for size, rest in [
+        ((3, 3), "[1], [1], [1]"),
+        ((3, 3), "[2], [0], [1]"),
+        ((1, 1), "[1], [0], [1]"),
+        ((3, 1), "[1, 2], [3, 2], [2, 1]"),
+        ((2, 2), "[3, 1], [0, 1], [1, 3]"),
+        ((2, 5), "[1], [2], [1]"),
+        ((5, 5), "[2], [2], [1]"),
+        ((7, 8), "[1], [4], [1]"),
+    ]:
+        yield from _calls(f"torch.conv2d(x, w, b, {rest}, 19)", images(19), w=(19, 1, *size), b=19)
+    # Several bands, several stretches in a row, and a weight that decides the result's strides.
+    large = inputs((1, 35, 50, 131), (2, 35, 300, 3))
+    last = "w.clone(memory_format=torch.channels_last)"
+    for weight, stride in [("w", 1), ("w", 2), (last, 1), ("w.transpose(2, 3)", 1)]:
+        code = f"torch.conv2d(x, {weight}, None, [{stride}], [1], [1], 35)"
+        yield from _calls(code, large, w=(35, 1, 3, 3))
+    yield _plain(
+        "torch.conv2d(x[:, ::2, 1:, ::3], w, None, [1], [1], [1], 18)", large, w=(18, 1, 3, 3)
+    )
+    signals = inputs((2, 4, 300), (1, 4, 1), (1, 4, 3), (4, 9), (0, 4, 5), (1, 3, 9))
+    for taps, rest in [(4, "[1], [3], [1]"), (31, "[2], [15], [1]"), (3, "[1], [0], [4]")]:
+        yield from _calls(f"torch.conv1d(x, w, b, {rest}, 4)", signals, w=(4, 1, taps), b=4)
 
 
 def _attention():
@@ -149,11 +190,12 @@ def _activations(*names):
 def cases():
     by_tanh = _elementwise(f"{ATEN}.gelu(x, approximate='tanh')")
     for name, calls in {
-        "linear_route": [*_linear(), *_products()],
+        "linear_route": [*_linear(), *_vectors(), *_products()],
         "convolution_route": _convolutions(),
+        "depthwise": _depthwise(),
         "attention_route": _attention(),
         "softmax_route": _softmax(),
-        "activation_route": [*_activations("gelu", "sigmoid", "silu", "tanh"), *by_tanh],
+        "activation_route": [*_activations(*ACTIVATIONS), *by_tanh],
         "layout_route": _layout(),
         "written_weights": _written_weights(),
     }.items():

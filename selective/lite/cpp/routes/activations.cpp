@@ -1,4 +1,4 @@
-// Activations that PyTorch's mobile kernels compute through the C library, a value at a time.
+// Activations that PyTorch's mobile kernels compute a value at a time, or with a division.
 #include "kernels.h"
 #include "route.h"
 
@@ -21,6 +21,7 @@ void unary(const float* from, float* to, float*, size_t count) {
 }
 
 constexpr Function gelu = unary<xnn_init_f32_gelu_config>;
+constexpr Function hardswish = unary<xnn_init_f32_hswish_config>;
 constexpr Function tanh = unary<xnn_init_f32_tanh_config>;
 
 void sigmoid(const float* from, float* to, float*, size_t count) {
@@ -86,6 +87,8 @@ IValue any_gelu(const IValue* arguments) {
 const Routed routes[] = {
     {"gelu", "", any_gelu<false>},
     {"gelu_", "", any_gelu<true>},
+    {"hardswish", "", activation<hardswish, false>},
+    {"hardswish_", "", activation<hardswish, true>},
     {"sigmoid", "", activation<sigmoid, false>},
     {"sigmoid_", "", activation<sigmoid, true>},
     {"silu", "", activation<silu, false>},

@@ -1,5 +1,5 @@
 // Convolutions in one and two dimensions, as indirect products over a channels-last image.
-#include "product.h"
+#include "convolution.h"
 #include "weights.h"
 
 #include <ATen/native/ConvUtils.h>
@@ -8,27 +8,6 @@
 
 namespace selective::routes {
 namespace {
-
-struct Axis {
-  size_t input = 1, kernel = 1, stride = 1, padding = 0, dilation = 1, input_step = 0;
-
-  size_t padded() const { return input + 2 * padding; }
-  size_t reach() const { return (kernel - 1) * dilation + 1; }
-  size_t output() const { return (padded() - reach()) / stride + 1; }
-  bool is_pointwise() const { return kernel == 1 && stride == 1 && padding == 0; }
-};
-
-// `inputs` and `outputs` are the channels of one group.
-struct Shape {
-  Axis y, x;
-  size_t groups, inputs, outputs, channel_step;
-
-  size_t taps() const { return y.kernel * x.kernel; }
-  size_t depth() const { return taps() * inputs; }
-  size_t pixels() const { return y.output() * x.output(); }
-  size_t image_size() const { return y.padded() * x.padded() * inputs; }
-  size_t packed_group() const { return packed_size(depth(), outputs); }
-};
 
 // One number stands for every axis.
 bool read(const IValue& list, size_t axis, size_t axes, int64_t least, size_t& value) {
@@ -97,19 +76,15 @@ void lay_out(const Shape& shape, const float* input, float* images) {
       const size_t group = place / y.padded(), row = place % y.padded() - y.padding;
       float* const to = images + place * line;
       if (row >= y.input) {
-        std::fill_n(to, line, 0.0f);
+        clear(to, line);
         continue;
       }
-      std::fill_n(to, margin, 0.0f);
-      std::fill_n(to + line - margin, margin, 0.0f);
+      clear(to, margin);
+      clear(to + line - margin, margin);
       const float* from = input + group * shape.inputs * shape.channel_step + row * y.input_step;
-      if (x.input_step == 1) {
-        transpose(from, shape.channel_step, to + margin, shape.inputs, shape.inputs, x.input);
-      } else {
-        gather(
-            {from, x.input, shape.inputs, x.input_step, shape.channel_step}, to + margin,
-            shape.inputs);
-      }
+      rearrange(
+          {from, x.input, shape.inputs, x.input_step, shape.channel_step}, to + margin,
+          shape.inputs);
     }
   });
 }
@@ -197,10 +172,10 @@ IValue convolution(const IValue* arguments) {
       added && added->dim() == 1 && added->numel() == channels && added->is_contiguous();
   const bool is_dense =
       weight->is_contiguous() || weight->is_contiguous(c10::MemoryFormat::ChannelsLast);
-  // PyTorch has XNNPACK's own kernels for a depthwise one. With one channel or one pixel, the
-  // result's strides depend on which kernel it chooses.
-  if (!(has_bias || is_absent(arguments[2])) || !is_dense ||
-      (shape.inputs == 1 && shape.groups > 1) || channels == 1 || pixels == 1) {
+  const bool is_depthwise = shape.inputs == 1 && shape.groups > 1;
+  // With one channel or one pixel, the result's strides depend on which kernel PyTorch chooses.
+  if (!(has_bias || is_absent(arguments[2])) || !is_dense || (is_depthwise && shape.outputs > 1) ||
+      channels == 1 || pixels == 1) {
     return {};
   }
   const bool is_image = given->dim() == 4;
@@ -217,6 +192,17 @@ IValue convolution(const IValue* arguments) {
     return output;
   }
 
+  const Tensor input = padded(*given);
+  if (is_depthwise) {
+    const Tensor taps = padded(*weight);
+    for (int64_t image = 0; image < input.size(0); ++image) {
+      convolve_depthwise(
+          shape, data(input) + image * input.stride(0), data(taps), bias,
+          writable(output) + image * channels * pixels, is_last);
+    }
+    return output;
+  }
+
   const size_t size = shape.groups * shape.packed_group();
   const auto fill = [&](float* to) { pack_weight(shape, *weight, to); };
   float* packed = packed_once(*weight, Layout::convolution, shape.groups, size, fill);
@@ -226,7 +212,6 @@ IValue convolution(const IValue* arguments) {
     const float* own = bias ? bias + group * shape.outputs : nullptr;
     set_bias(packed + group * shape.packed_group(), shape.depth(), shape.outputs, own);
   }
-  const Tensor input = padded(*given);
   for (int64_t image = 0; image < input.size(0); ++image) {
     lay_out(shape, data(input) + image * input.stride(0), images.get());
     convolve(shape, images.get(), packed, writable(output) + image * channels * pixels, is_last);

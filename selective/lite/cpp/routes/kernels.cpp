@@ -174,12 +174,16 @@ void multiply(const float* a, float b, float* to, size_t count) {
   kernel(bytes(count), a, &b, to, nullptr);
 }
 
-bool are_finite(const float* values, size_t count) {
+float sum(const float* values, size_t count) {
   static const auto kernel = xnn_init_f32_rsum_config()->ukernel;
   const xnn_f32_scale_params unscaled{{1}};
-  float sum = 0;
-  kernel(bytes(count), values, &sum, &unscaled);
-  return std::isfinite(sum);
+  float total = 0;
+  kernel(bytes(count), values, &total, &unscaled);
+  return total;
+}
+
+bool are_finite(const float* values, size_t count) {
+  return std::isfinite(sum(values, count));
 }
 
 } // namespace selective::routes

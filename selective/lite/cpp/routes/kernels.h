@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 
 namespace selective::routes {
@@ -43,6 +44,11 @@ constexpr size_t rounded_up(size_t count, size_t step) {
   return pieces(count, step) * step;
 }
 
+// Where it is not inlined, std::fill_n stores one value at a time.
+inline void clear(float* values, size_t count) {
+  std::memset(values, 0, bytes(count));
+}
+
 // Uninitialised floats, aligned and padded for any microkernel.
 class Scratch {
  public:
@@ -73,6 +79,7 @@ void add(const float* a, const float* b, float* to, size_t count);
 void add(const float* a, float b, float* to, size_t count);
 void multiply(const float* a, const float* b, float* to, size_t count);
 void multiply(const float* a, float b, float* to, size_t count);
+float sum(const float* values, size_t count);
 
 // Also false if their sum overflows.
 bool are_finite(const float* values, size_t count);

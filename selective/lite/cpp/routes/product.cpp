@@ -72,6 +72,30 @@ void compute_transposed(const Product& product) {
   });
 }
 
+// With a vector on one side, a tile would be nearly all padding. The operands need not be padded,
+// and the kernels read past them only if the depth is not a multiple of four.
+bool suits_dot_products(const Product& product) {
+  const size_t depth = product.right.rows;
+  return (product.left.rows == 1 || product.right.columns == 1) && !product.packed_right &&
+      product.left.has_dense_rows() && product.right.transposed().has_dense_rows() && depth >= 64 &&
+      depth % 4 == 0;
+}
+
+void compute_dot_products(const Product& product) {
+  const Matrix &left = product.left, right = product.right.transposed();
+  spread_range(left.rows * right.rows, 16, work_of(product), [&](size_t first, size_t end) {
+    const Scratch terms(left.columns);
+    for (size_t place = first; place < end; ++place) {
+      const size_t row = left.rows == 1 ? 0 : place, column = place - row;
+      multiply(
+          left.data + row * left.row_step, right.data + column * right.row_step, terms.get(),
+          left.columns);
+      product.to[row * product.to_step + column] =
+          sum(terms.get(), left.columns) + (product.bias ? product.bias[column] : 0);
+    }
+  });
+}
+
 } // namespace
 
 void gather(const Matrix& matrix, float* to, size_t to_step) {
@@ -87,6 +111,11 @@ void gather(const Matrix& matrix, float* to, size_t to_step) {
   }
 }
 
+void rearrange(const Matrix& matrix, float* to, size_t to_step) {
+  if (matrix.row_step != 1) return gather(matrix, to, to_step);
+  transpose(matrix.data, matrix.column_step, to, to_step, matrix.columns, matrix.rows);
+}
+
 size_t packed_size(size_t depth, size_t columns, const Kernels& with) {
   return (depth + 1) * rounded_up(columns, with.columns);
 }
@@ -95,7 +124,7 @@ void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels&
   const size_t depth = matrix.rows, width = with.columns, rest = matrix.columns % width;
   // The lanes past the last column are computed too, and stray denormals would slow that down.
   float* const last_panel = packed + packed_size(depth, matrix.columns - rest, with);
-  std::fill_n(last_panel, packed_size(depth, rest, with), 0.0f);
+  clear(last_panel, packed_size(depth, rest, with));
   if (matrix.has_dense_rows()) {
     return with.pack_rows(
         1, matrix.columns, depth, width, 1, 1, matrix.row_step, matrix.data, bias, nullptr, packed,
@@ -143,6 +172,7 @@ void multiply_packed(
 }
 
 void compute(const Product& product) {
+  if (suits_dot_products(product)) return compute_dot_products(product);
   const double rows = product.left.rows, depth = product.right.rows,
                columns = product.right.columns;
   const size_t panel = kernels()->columns;

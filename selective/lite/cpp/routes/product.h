@@ -21,6 +21,8 @@ struct Matrix {
 
 // Copies the rows to `to`, `to_step` apart.
 void gather(const Matrix& matrix, float* to, size_t to_step);
+// The same for a padded matrix, and faster if its columns are dense.
+void rearrange(const Matrix& matrix, float* to, size_t to_step);
 
 // A packed matrix is a series of panels, each `Kernels::columns` wide and with the bias on top.
 // This gives its floats, and so also where the panel of a column starts.

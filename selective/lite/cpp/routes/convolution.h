@@ -1,0 +1,35 @@
+// The shape of a convolution in one or two dimensions.
+#pragma once
+
+#include "product.h"
+
+namespace selective::routes {
+
+struct Axis {
+  size_t input = 1, kernel = 1, stride = 1, padding = 0, dilation = 1, input_step = 0;
+
+  size_t padded() const { return input + 2 * padding; }
+  size_t reach() const { return (kernel - 1) * dilation + 1; }
+  size_t output() const { return (padded() - reach()) / stride + 1; }
+  bool is_pointwise() const { return kernel == 1 && stride == 1 && padding == 0; }
+};
+
+// `inputs` and `outputs` are the channels of one group.
+struct Shape {
+  Axis y, x;
+  size_t groups, inputs, outputs, channel_step;
+
+  size_t taps() const { return y.kernel * x.kernel; }
+  size_t depth() const { return taps() * inputs; }
+  size_t pixels() const { return y.output() * x.output(); }
+  size_t image_size() const { return y.padded() * x.padded() * inputs; }
+  size_t packed_group() const { return packed_size(depth(), outputs); }
+};
+
+// For one channel in and out of each group. `input` and `weight` are padded, `bias` may be null,
+// and `is_last` says whether the output has its channels last.
+void convolve_depthwise(
+    const Shape& shape, const float* input, const float* weight, const float* bias, float* output,
+    bool is_last);
+
+} // namespace selective::routes
