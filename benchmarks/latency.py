@@ -25,7 +25,7 @@ from pathlib import Path
 import numpy as np
 from latency_peers import export_onnx, onnx_runner, times_of, torch_runner
 from pretrained import command, export
-from pretrained_models import MODELS
+from pretrained_models import MODELS, USUAL_MODELS
 
 import selective
 from selective.builds.bench import LOADS
@@ -195,8 +195,8 @@ def parse_arguments():
     add = parser.add_argument
     sections = ("one-thread", "idle", "busy", "first-result", "memory", "bytes")
     add("folder", type=Path)
-    add("--model", action="append", choices=MODELS, help="the default is all")
-    add("--section", action="append", choices=sections, help="likewise")
+    add("--model", action="append", choices=MODELS, help="five by default")
+    add("--section", action="append", choices=sections, help="the default is all")
     given = {"action": "append", "type": named_folder, "default": [], "metavar": "NAME=DIR"}
     add("--build", **given, help="use this build of a model, as it is")
     add("--size-build", **given, help="likewise, for the one with --optimize size")
@@ -210,7 +210,8 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
-    models = {name: export(name, "trace", arguments.folder) for name in arguments.model or MODELS}
+    names = arguments.model or USUAL_MODELS
+    models = {name: export(name, "trace", arguments.folder) for name in names}
 
     def build(name, given, suffix, *flags):
         folder = dict(given).get(name, models[name].with_suffix(suffix))

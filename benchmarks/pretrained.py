@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from pretrained_models import MODELS, FirstOutput
+from pretrained_models import MODELS, USUAL_MODELS, FirstOutput
 
 from selective.builds.tolerance import Tolerance, compare
 from selective.lite.export import save_model
@@ -116,13 +116,13 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", action="append", choices=MODELS, help="the default is all")
-    parser.add_argument("--exporter", action="append", choices=EXPORTERS, help="likewise")
+    parser.add_argument("--model", action="append", choices=MODELS, help="five by default")
+    parser.add_argument("--exporter", action="append", choices=EXPORTERS, help="the default is both")
     parser.add_argument("--export-only", action="store_true")
     arguments = parser.parse_args()
     models = [
         export(name, exporter, arguments.folder)
-        for name in arguments.model or MODELS
+        for name in arguments.model or USUAL_MODELS
         for exporter in arguments.exporter or EXPORTERS
     ]
     if arguments.export_only:

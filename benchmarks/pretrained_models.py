@@ -1,4 +1,4 @@
-"""Five pretrained models from the model hub, each with one example and with inputs unlike it.
+"""Pretrained models from the model hub, each with one example and with inputs unlike it.
 
 Needs transformers, pillow and timm. timm imports torchvision, whose wheel on PyPI does not load
 beside a CPU build of torch, and then breaks transformers too. So those two may sit apart:
@@ -30,6 +30,7 @@ BATCHES = [
     *([1, 1], [5, 5], [7, 7, 7]),
     *([1, 9], [9, 1], [3, 17, 8], [40, 2], [4, 1, 6, 2, 11], [2, 3, 4, 5, 6, 7, 8, 9]),
 ]
+PICTURE = (3, 224, 224)
 # Batch, height and width. From 32 down, the last feature map is one pixel.
 IMAGE_SIZES = [
     *((1, side, side) for side in (224, 160, 65, 64, 33, 32, 31, 7, 1)),
@@ -77,7 +78,7 @@ def _from_transformers(auto_class, name):
     return getattr(importlib.import_module("transformers"), auto_class).from_pretrained(name).eval()
 
 
-def _whisper_encoder(name):
+def _encoder(name):
     return _from_transformers("AutoModel", name).get_encoder()
 
 
@@ -150,6 +151,19 @@ def _unseen_values(argument, shape, _):
     return {label: {argument: value.contiguous()} for label, value in values.items()}
 
 
+def _classifier(name):
+    return Pretrained(name, _from_timm, lambda _: {"x": _noise(1, *PICTURE)}, _unseen_images)
+
+
+def _of_one_size(name, auto_class, argument, shape):
+    return Pretrained(
+        name,
+        functools.partial(_from_transformers, auto_class),
+        lambda _: {argument: _noise(1, *shape)},
+        functools.partial(_unseen_values, argument, shape),
+    )
+
+
 MODELS = {
     "minilm": Pretrained(
         "sentence-transformers/all-MiniLM-L6-v2",
@@ -165,20 +179,20 @@ MODELS = {
     ),
     "whisper": Pretrained(
         "openai/whisper-tiny",
-        _whisper_encoder,
+        _encoder,
         lambda _: {"input_features": _noise(1, 80, 3000)},
         functools.partial(_unseen_values, "input_features", (80, 3000)),
     ),
-    "resnet18": Pretrained(
-        "timm/resnet18.a1_in1k",
-        _from_timm,
-        lambda _: {"x": _noise(1, 3, 224, 224)},
-        _unseen_images,
+    "resnet18": _classifier("timm/resnet18.a1_in1k"),
+    "vit": _of_one_size(
+        "google/vit-base-patch16-224", "AutoModelForImageClassification", "pixel_values", PICTURE
     ),
-    "vit": Pretrained(
-        "google/vit-base-patch16-224",
-        functools.partial(_from_transformers, "AutoModelForImageClassification"),
-        lambda _: {"pixel_values": _noise(1, 3, 224, 224)},
-        functools.partial(_unseen_values, "pixel_values", (3, 224, 224)),
-    ),
+    "resnet50": _classifier("timm/resnet50.a1_in1k"),
+    "efficientnet": _classifier("timm/efficientnet_b0.ra_in1k"),
+    "mobilenetv3": _classifier("timm/mobilenetv3_small_100.lamb_in1k"),
+    "dinov2": _of_one_size("facebook/dinov2-small", "AutoModel", "pixel_values", PICTURE),
+    "wav2vec2": _of_one_size("facebook/wav2vec2-base-960h", "AutoModel", "input_values", (16000,)),
+    "t5": Pretrained("google-t5/t5-small", _encoder, _example_text, _unseen_texts),
 }
+USUAL_MODELS = ("minilm", "distilgpt2", "whisper", "resnet18", "vit")
+"""The others run only when they are named."""
