@@ -8,6 +8,7 @@ import pytest
 from selective.catalog.release import load_release
 from selective.lite.compile.jobs import EVERYTHING
 from selective.lite.source.workspace import read_units
+from selective.system.cache import digest
 
 pytestmark = pytest.mark.native
 
@@ -20,14 +21,14 @@ def test_it_gives_the_same_library_and_mends_what_was_cut_short(
     assert run_cli("cache", "--export", moved, first.folder).code == 0
     monkeypatch.setenv("SELECTIVE_CACHE", str(moved))
     monkeypatch.setenv("SELECTIVE_MIRROR", (tmp_path / "no mirror").as_uri())
-    assert build(model).library == first.library
+    assert digest(build(model).library) == digest(first.library)
     assert not (moved / "placeholders").exists(), "it went through the pipeline"
 
     objects = {path: path.stat() for path in moved.glob("objects/*")}
     damaged = min(objects, key=lambda path: objects[path].st_size)
     for path in (damaged, *moved.glob("builds/*/lib/*"), *moved.glob("registries/*/index.json")):
         os.truncate(path, 100)
-    assert build(model).library == first.library
+    assert digest(build(model).library) == digest(first.library)
     compiled = {p for p in moved.glob("objects/*") if p.stat().st_ino != objects[p].st_ino}
     assert compiled == {damaged}
 
