@@ -117,7 +117,7 @@ def main():
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--model", action="append", choices=MODELS, help="five by default")
-    parser.add_argument("--exporter", action="append", choices=EXPORTERS, help="the default is both")
+    parser.add_argument("--exporter", action="append", choices=EXPORTERS, help="both by default")
     parser.add_argument("--export-only", action="store_true")
     arguments = parser.parse_args()
     models = [
