@@ -52,7 +52,9 @@ class Headers:
     def precompiled(self, flags: Sequence[str], text: str) -> Job | None:
         if not self._can_precompile:
             return None
-        compiler, *rest = (flag for flag in flags if flag != SMALLEST or not self._shares_levels)
+        levels = [flag for flag in flags if flag.startswith("-O") and flag != SMALLEST]
+        is_shared = self._shares_levels and levels[-1:] == ["-Os"]
+        compiler, *rest = (flag for flag in flags if flag != SMALLEST or not is_shared)
         source = self._support / "pch" / (self._prefix + digest(compiler, *rest)) / "common.h"
         write_if_changed(source, text)
         command = (
