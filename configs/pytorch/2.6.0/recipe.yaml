@@ -25,7 +25,7 @@ ignored:
 empty_folders: [third_party/cpp-httplib, third_party/opentelemetry-cpp/api/include]
 
 # What is changed in the copy that is compiled: a file, a regular expression and its replacement.
-# Objects stay in the cache, so no edit may change what a file compiles to.
+# Objects stay in the cache, so no edit may change what a file compiles to with the same flags.
 edits:
   # The libc++ of NDK r29 and Xcode 26 forbids this specialisation, which nothing uses.
   - [c10/util/strong_type.h, 'template <[^\n]*>\nstruct is_arithmetic<[^{]*\{\n\};\n', ""]
@@ -33,6 +33,8 @@ edits:
   # the declarations.
   - [cmake/Codegen.cmake, '(?<=\$\{GEN_COMMAND_\$\{gen_type\}\}) --dry-run', ""]
   - [cmake/Codegen.cmake, '(?<="headers" "sources") "declarations_yaml"', ""]
+  # On Arm Linux, each kernel would have a second copy for SVE, to compile and to ship.
+  - [cmake/Codegen.cmake, '(?<= if\()CXX_SVE_FOUND(?=\))', "FALSE"]
   # Rules for thousands of files that are never compiled. As an option, it would be in every object's key.
   - [third_party/XNNPACK/CMakeLists.txt, '(OPTION\(XNNPACK_BUILD_ALL_MICROKERNELS "[^"]*") ON', '\1 OFF']
 

@@ -21,6 +21,12 @@ def test_plain_prepacked_and_quantized_models_match_pytorch(arm, arm_models, fix
     arm.assert_matches(arm_models[0], fixtures / "samples/mobilenet_v2.unseen.npz")
 
 
+def test_kernels_have_no_second_copy_for_sve(arm, readelf):
+    symbols = readelf("-s", arm.folder / "debug/libselective_runtime.so.debug")
+    assert "7DEFAULT" in symbols
+    assert "SVE256" not in symbols
+
+
 def test_segments_are_aligned_and_symbols_are_in_a_file_of_their_own(arm, readelf):
     library = arm.folder / "lib/libselective_runtime.so"
     symbols = arm.folder / "debug/libselective_runtime.so.debug"
