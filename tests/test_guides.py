@@ -110,6 +110,7 @@ def test_examples_that_compile_nothing(page, checkout):
 
 
 @pytest.mark.native
+@pytest.mark.long
 @pytest.mark.parametrize("page", list(filter(has_native_blocks, WITH_EXAMPLES)), ids=name_of)
 def test_all_examples(page, checkout):
     follow(page, checkout, skipped=(NOT_RUN,))

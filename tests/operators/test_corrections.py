@@ -164,6 +164,7 @@ def test_every_correction_has_an_example():
 
 
 @pytest.mark.native
+@pytest.mark.long
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_correction_gives_the_right_value(results, name):
     own = [each for each in results if each.model.file == f"models/{name}.example.ptl"]
@@ -172,6 +173,7 @@ def test_a_correction_gives_the_right_value(results, name):
 
 
 @pytest.mark.native
+@pytest.mark.long
 @pytest.mark.parametrize("group", SUITE)
 def test_mobile_only_code_gives_the_desktops_answers(results, group):
     own = [each for each in results if each.model.group == group]

@@ -17,7 +17,7 @@ from selective.lite.origin import reopen_build
 from selective.system.reporter import Reporter
 from selective.toolchain.linker import LINK_MAP
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 OPERATOR = "aten::native_batch_norm"
 

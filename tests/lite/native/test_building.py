@@ -10,7 +10,7 @@ import pytest
 
 from selective.system.cache import cache_folder
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 
 def snapshot(folder):

@@ -11,7 +11,7 @@ from selective.lite import make_catalog
 from selective.lite.source.registries import generate_registries
 from selective.lite.source.workspace import prepare_workspace
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 OPERATORS = ("aten::empty_like", "aten::fill.Scalar", "aten::fill_.Scalar")
 FILL, KERNEL = "aten/src/ATen/native/Fill.cpp", "aten/src/ATen/native/cpu/FillKernel.cpp"

@@ -5,7 +5,7 @@ import pytest
 
 import selective
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import selective
 from selective.builds.tolerance import Tolerance, compare
 
-pytestmark = [pytest.mark.native, pytest.mark.filterwarnings("ignore")]
+pytestmark = [pytest.mark.native, pytest.mark.long, pytest.mark.filterwarnings("ignore")]
 
 # Unchanged, it calls only operators that the three models have.
 NET = """

@@ -10,7 +10,7 @@ from selective.lite.compile.jobs import EVERYTHING
 from selective.lite.source.workspace import read_units
 from selective.system.cache import digest
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 
 def test_it_gives_the_same_library_and_mends_what_was_cut_short(

@@ -20,7 +20,7 @@ from selective.system.cache import cache_folder
 from selective.system.programs import CMAKE, NINJA
 from selective.toolchain.probe import find_toolchain
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 
 def run(*command, **options):

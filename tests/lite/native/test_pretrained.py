@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 MOST_BYTES = 3_000_000
 

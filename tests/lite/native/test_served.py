@@ -11,7 +11,7 @@ import torch
 import selective
 from selective.core.errors import SelectiveError
 
-pytestmark = pytest.mark.native
+pytestmark = [pytest.mark.native, pytest.mark.long]
 
 
 class Algebra(torch.nn.Module):
