@@ -17,7 +17,8 @@ def readelf(require_tool):
 def test_plain_prepacked_and_quantized_models_match_pytorch(arm, arm_models, fixtures):
     assert arm.printed.count(": matches ") == len(arm_models)
     assert arm.manifest["platform"]["architecture"] == "aarch64"
-    assert (arm.manifest["verified"], arm.manifest["traced_on"]) == (True, "linux-aarch64")
+    assert arm.manifest["verified"] is True
+    assert (arm.manifest["mode"], arm.manifest["traced_on"]) == ("typed", None)
     arm.assert_matches(arm_models[0], fixtures / "samples/mobilenet_v2.unseen.npz")
 
 
