@@ -39,12 +39,12 @@ def advice(problem):
     return Tolerance(*map(float, re.search(r"--rtol (\S+) --atol (\S+)\.$", problem).groups()))
 
 
-@pytest.mark.parametrize("scale", [1, 1e3, 1e6])
+@pytest.mark.parametrize("scale", [1e-8, 1, 1e3, 1e8])
 def test_a_few_values_near_zero_may_have_the_error_of_their_neighbours(scale):
     expected = NORMAL * np.float32(scale)
     actual = shifted(expected, 2e-3 * scale)
     assert not problems(actual, expected)
-    for explicit in (Tolerance(1e-3, 1e-4), Tolerance(rtol=1e-3), Tolerance(atol=1e-4)):
+    for explicit in (Tolerance(1e-3, 1e-4 * scale), Tolerance(rtol=1e-3), Tolerance(atol=0)):
         assert problems(actual, expected, explicit)
 
 
@@ -108,11 +108,104 @@ def test_whole_numbers_are_not_taken_for_bfloat16():
     assert problems(shifted(levels, 1, at=200), levels)
 
 
+def softmax(logits):
+    powers = np.exp(logits - logits.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+# Each is the last step of a network, and the shape of the sums that go into it.
+HEADS = {
+    "logits": (lambda x: x, (4, 1000)),
+    "two logits": (lambda x: x, (1, 2)),
+    "scalar": (lambda x: x, ()),
+    "relu": (lambda x: np.maximum(x - 1, 0), (4, 2048)),
+    "flat softmax": (lambda x: softmax(x / 3), (1, 50_000)),
+    "peaked softmax": (lambda x: softmax(x * 20), (8, 1000)),
+    "sigmoid": (lambda x: 1 / (1 + np.exp(8 - 4 * x)), (64, 64)),
+    "complex": (lambda x: x[0] + 1j * x[1], (2, 100)),
+}
+SCALES = [10.0**power for power in range(-8, 9, 2)]
+
+
+def network(head, seed, dtype):
+    """In float64 and in float32, its sums are rounded differently."""
+    finish, shape = HEADS[head]
+    weights = np.random.default_rng(seed).standard_normal((*shape, 64), dtype=np.float32) / 8
+    return finish(weights.astype(dtype) @ NOISE.ravel()[:64].astype(dtype))
+
+
+def mutants(right, other):
+    yield from (other, right * 0, right * 1.01, -right)
+    if right.size > 1:
+        yield from (np.full_like(right, right.mean()), np.roll(right, 1))
+
+
+@pytest.mark.parametrize("head", HEADS)
+def test_at_any_scale_rounding_passes_and_mutants_fail(head):
+    right, other = network(head, 1, "f4"), network(head, 2, "f4")
+    exact = network(head, 1, "f8")
+    for scale in SCALES:
+        expected = (exact * scale).astype(right.dtype)
+        assert not problems(right * np.float32(scale), expected)
+        for mutant in mutants(right, other):
+            mutant = mutant * np.float32(scale)
+            assert problems(mutant, expected) and problems(expected, mutant)
+            assert problems(mutant, expected, Tolerance(rtol=2e-3))
+
+
+@pytest.mark.parametrize("mask", [-np.inf, -1e9, -1e4, np.finfo("f4").min, 1e9, np.nan])
+@pytest.mark.parametrize("unmasked", [1, 3, 500, 999])
+def test_a_mask_hides_no_fault_in_the_values_beside_it(mask, unmasked):
+    def masked(values):
+        return np.where(np.arange(1000) < unmasked, values, mask).astype("f4")
+
+    right, other = network("logits", 1, "f4"), network("logits", 2, "f4")
+    for scale in (1e-8, 1e-3, 1):
+        expected = masked(network("logits", 1, "f8") * scale)
+        assert not problems(masked(right * scale), expected)
+        assert all(problems(masked(each * scale), expected) for each in mutants(right, other))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "f4", "f8"])
+@pytest.mark.parametrize("ids", [7, 49_999, [3, 250, 17], range(30_000, 50_000)], ids=str)
+def test_class_ids_off_by_one_fail_even_as_floats(dtype, ids):
+    ids = np.array(ids, dtype)
+    assert problems(ids + 1, ids)
+
+
+def test_zeros_have_no_scale_of_their_own():
+    assert not problems(np.float32([0, -0.0]), np.float32([-0.0, 0]))
+    (problem,) = problems(np.float32([0, 1e-9]), np.float32([0, 0]))
+    assert not problems(np.float32([0, 1e-9]), np.float32([0, 0]), advice(problem))
+    dead_channel = np.where(np.arange(50) == 3, 0, NORMAL)
+    assert not problems(shifted(dead_channel, 1e-6, at=(0, 3)), dead_channel)
+
+
+def test_underflow_and_the_tail_of_a_distribution_are_no_faults():
+    assert not problems(np.float32([5, 0]), np.float32([5, 1e-40]))
+    assert not problems(np.float32([0.9, 0.1, 1.01e-12]), np.float32([0.9, 0.1, 1e-12]))
+    assert problems(np.float32([0.9, 0.1, 2e-4]), np.float32([0.9, 0.1, 1e-4]))
+
+
+def test_a_half_precision_softmax_and_scalar_keep_to_their_precision():
+    right, other = (network("flat softmax", seed, "f4") for seed in (1, 2))
+    for narrow in (np.float16, as_bfloat16):
+        assert not problems(narrow(right * np.float32(1.001)), narrow(right))
+        assert problems(narrow(other), narrow(right)) and problems(narrow(right * 0), narrow(right))
+        scalar, next_to_it, far = map(narrow, np.float32([[0.30175], [0.3018], [0.32]]))
+        assert not problems(next_to_it, scalar) and problems(far, scalar)
+
+
+def test_the_byte_order_and_the_length_of_text_are_no_part_of_a_dtype():
+    assert not problems(NORMAL, NORMAL.astype(">f4"))
+    assert not problems(NORMAL * np.float32(1.0001), NORMAL.astype(">f4"))
+    assert not problems(np.array("cat"), np.array("cat", "U9"))
+
+
 def test_settings_are_layered_by_field():
     layered = Tolerance(atol=0).over(Tolerance(), Tolerance(0.1, 0.2), Tolerance(0.3, 0.4))
     assert layered == Tolerance(0.1, 0)
     assert Tolerance().over(Tolerance()) == Tolerance()
-    assert Tolerance(rtol=0).bounds == (0, 1e-4)
 
 
 def test_a_failure_gives_the_count_the_largest_and_what_would_pass():
@@ -134,6 +227,12 @@ def test_the_advice_also_covers_outputs_that_passed_by_their_scale():
         ([1.0], [1.0, 1.0], "returned 1 outputs, and 2"),
         ([[1.0]], [1.0], "has shape (1,), and () is expected"),
         ([1.0], [1], "holds float64, and int64 is expected"),
+        ([1.0], [np.float32(1)], "holds float64, and float32 is expected"),
+        ([np.float16(1)], [np.float32(1)], "holds float16, and float32 is expected"),
+        ([np.float32(1)], [np.complex64(1)], "holds float32, and complex64 is expected"),
+        ([np.int32(1)], [1], "holds int32, and int64 is expected"),
+        ([np.uint8(1)], [np.int8(1)], "holds uint8, and int8 is expected"),
+        (["1"], [1], "holds text, and int64 is expected"),
         ([[5, np.nan]], [[1.0, 1.0]], "2 of 2 elements, first at [1]: nan against 1.0"),
         ([-np.inf], [np.inf], "-inf against inf"),
         ([np.uint8([1, 0])], [np.uint8([2, 9])], "by up to 9 at [1]: 0 against 9"),
@@ -163,8 +262,9 @@ def pairs(draw):
 @given(pairs(), st.sampled_from([Tolerance(), Tolerance(0, 0), Tolerance(2e-3, 1e-6)]))
 def test_what_numpy_calls_close_passes_and_advice_is_true(pair, tolerance):
     found = problems(*pair, tolerance)
-    with np.errstate(all="ignore"):
-        assert not (found and np.allclose(*pair, *tolerance.bounds, equal_nan=True))
+    if tolerance != Tolerance():
+        with np.errstate(all="ignore"):
+            assert not (found and np.allclose(*pair, tolerance.rtol, tolerance.atol, True))
     if found and "--atol" in found[0]:
         assert not problems(*pair, advice(found[0]))
     assert not problems(pair[0], pair[0], tolerance)

@@ -1,0 +1,124 @@
+"""The one rule for whether floating values are the expected ones, at any scale.
+
+docs/reference/samples.md gives it in words.
+"""
+
+from __future__ import annotations
+
+from decimal import ROUND_CEILING, Context
+
+import numpy as np
+
+DEFAULT_RTOL = 1e-3
+
+# Shares of the output's scale. A value near zero is a sum of larger ones, and has their error.
+_DEFAULT_ATOL = 1e-4
+_EXCESS_OVERALL = 1e-4
+# Desktop PyTorch's own worst error on whisper-tiny, against float64, is 0.6% of the scale.
+_EXCESS_ANYWHERE = 2e-2
+
+# The least that each of the three bounds may be, in steps of the dtype. Half precision needs them.
+_RTOL_STEPS, _OVERALL_STEPS, _ANYWHERE_STEPS = 2, 4, 40
+_BFLOAT16_STEP = 2.0**-7
+
+_NEGLIGIBLE_PROBABILITY = 1e-5
+
+
+class Floats:
+    """Two floating or complex arrays of one shape and dtype."""
+
+    def __init__(self, got: np.ndarray, wanted: np.ndarray) -> None:
+        self._got, self._wanted = got, wanted
+        wide = wanted.astype(np.result_type(wanted, np.float64))
+        finite = np.isfinite(got) & np.isfinite(wanted)
+        same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+        with np.errstate(all="ignore"):
+            self._sizes = np.where(finite, np.abs(wide), 0)
+            # Infinite where a NaN or an infinity is not matched.
+            self.gaps = np.where(finite, np.abs(got - wide), np.where(same, 0, np.inf))
+        self.largest = float(self.gaps[finite].max(initial=0))
+
+    def wrong(self, rtol: float | None, atol: float | None) -> np.ndarray:
+        """Which elements are too far off. With `rtol` or `atol`, NumPy's formula decides."""
+        if not self.gaps.any():
+            return np.zeros(self.gaps.shape, bool)
+        with np.errstate(all="ignore"):
+            if rtol is None and atol is None:
+                wrong = self._wrong_by_default()
+            else:
+                rtol = DEFAULT_RTOL if rtol is None else rtol
+                bound = _DEFAULT_ATOL * self._scale() if atol is None else atol
+                # NumPy rounds to the arrays' own precision, which decides cases on the border.
+                close = np.isclose(self._got, self._wanted, rtol, bound, equal_nan=True)
+                wrong = ~close & (self._excess(rtol) > bound)
+        return np.asarray(wrong | np.isinf(self.gaps))
+
+    def atol_needed(self, rtol: float) -> float:
+        """Rounded up to two digits."""
+        with np.errstate(all="ignore"):
+            excess = float(self._excess(rtol).max(initial=0))
+        return float(Context(2, ROUND_CEILING).create_decimal_from_float(excess))
+
+    def _excess(self, rtol: float) -> np.ndarray:
+        return np.asarray(self.gaps - rtol * self._sizes)
+
+    def _wrong_by_default(self) -> np.ndarray:
+        both = np.stack([self._got, self._wanted])
+        step = _BFLOAT16_STEP if _was_bfloat16(both) else float(np.finfo(both.dtype).eps)
+        if _are_whole(both, step):
+            return np.asarray(self.gaps > 0)
+        excess = self._excess(max(DEFAULT_RTOL, _RTOL_STEPS * step)) - self._negligible()
+        shares = np.where(excess > 0, excess / self._scale(), 0)
+        if np.sqrt(np.mean(shares**2)) > max(_EXCESS_OVERALL, _OVERALL_STEPS * step):
+            return np.asarray(shares > 0)
+        return np.asarray(shares > max(_EXCESS_ANYWHERE, _ANYWHERE_STEPS * step))
+
+    def _negligible(self) -> float:
+        """What underflow may take, and what does not count beside the largest probability."""
+        wanted = self._wanted
+        # Some kernels flush float32's subnormal numbers to zero. Those of float16 are in use.
+        underflow = max(np.finfo(np.float32).tiny, np.finfo(wanted.dtype).smallest_subnormal)
+        are_probabilities = wanted.dtype.kind == "f" and 0 <= wanted.min() <= wanted.max() <= 1
+        largest = float(wanted.max()) if are_probabilities else 0
+        return float(underflow) + _NEGLIGIBLE_PROBABILITY * largest
+
+    def _scale(self) -> np.ndarray:
+        """The width of the narrowest range that holds a quarter of the expected values.
+
+        For normal values that is 0.64 standard deviations. Outliers, masks and a common offset do
+        not widen it, as they would a maximum or a mean.
+        """
+        values, counts = np.unique(self._wanted.real[self._sizes > 0], return_counts=True)
+        # A mask's one value would narrow it to nothing.
+        counts[counts > max(1, counts.sum() / 10)] = 0
+        values = values.astype(np.float64).repeat(counts)
+        quarter = len(values) // 4
+        spread = (values[quarter:] - values[:-quarter]).min() if quarter else 0.0
+        # A column of scores beside columns of pixels has a scale of its own.
+        scale, shape = np.asarray(spread), self._sizes.shape
+        for axis, length in enumerate(shape):
+            if self._sizes.size >= 4 * length:
+                others = tuple(each for each in range(len(shape)) if each != axis)
+                scale = np.minimum(scale, self._sizes.max(others, keepdims=True))
+        # But a channel that a ReLU left at zero still has the rounding of the others.
+        return np.asarray(np.maximum(scale, spread / 1000))
+
+
+def _are_whole(array: np.ndarray, step: float) -> bool:
+    """Whether these are ids or counts, and not numbers too large to have a fraction."""
+    return bool(((array == array.round()) & (abs(array) < 1 / (8 * step))).all())
+
+
+def _was_bfloat16(array: np.ndarray) -> bool:
+    """Whether this was widened from bfloat16, which NumPy lacks.
+
+    Small integers and the 256 levels of an image fit in bfloat16 too, but they use the last bit
+    of its fraction with one exponent only. A few values cannot show that, so fractions decide.
+    """
+    if array.dtype != np.float32:
+        return False
+    bits = array.ravel().view(np.uint32)
+    if (bits & 0xFFFF).any():
+        return False
+    exponents = np.unique(bits[bits & 0x10000 != 0] >> 23 & 0xFF)
+    return len(exponents) >= 3 or (array.size <= 32 and not _are_whole(array, 2.0**-23))
