@@ -38,8 +38,8 @@ from .output import result as print_result
     multiple=True,
     type=click.Path(exists=True, path_type=Path),
     metavar="DIR",
-    help="Record this build's size, or this library's, to count growth from. A folder of several"
-    " targets stands for each. Repeatable.",
+    help="Record this build's size, or this library's, to count growth from. A build must run the"
+    " inputs. A folder of several targets stands for each. Repeatable.",
 )
 @runtime_options.runtime
 @runtime_options.kernels

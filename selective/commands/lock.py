@@ -20,6 +20,7 @@ from selective.gate.against_lock import RELOCK
 from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.lock import LOCK_FILE, Lock
 from selective.gate.lock_file import read_lock, render_lock
+from selective.gate.options import CheckOptions, Locks
 from selective.gate.writers import failure_lines
 from selective.system.files import write_if_changed
 
@@ -78,6 +79,7 @@ def write_lock(
 ) -> Locked:
     """Records the sizes of `builds`. Other sizes stay, so that growth adds up over changes.
 
+    A build folder that does not run the inputs is refused, with `VerificationError`.
     If neither the caller, the project file nor the lock has a goal, it is that of the builds.
     """
     require_no_goal(inputs.runtime, optimize)
@@ -102,6 +104,7 @@ def write_lock(
     warnings = cautions(found)
     lock, sizes = runtime.lock(inputs, options), dict(earlier.sizes if earlier else {})
     measured = _sizes_of(artifacts, lock)
+    warnings += (each for each in _try_on(artifacts, inputs, lock, path) if each not in warnings)
     for build in artifacts:
         if build.folder and _keeps_less(built := build.folder.manifest.mode, lock):
             warnings.append(f"{build.path} is a {built} build, and has less than the lock promises")
@@ -129,6 +132,18 @@ def _sizes_of(builds: Sequence[Artifact], lock: Lock) -> dict[str, int]:
             hint = "A lock holds one size for each target or file name."
             raise InputError(f"is a second {build.name}", where=str(build.path), hint=hint)
     return measured
+
+
+def _try_on(builds: Sequence[Artifact], inputs: Inputs, lock: Lock, path: Path) -> list[str]:
+    """Raises `VerificationError` unless the build folders run the inputs. Returns warnings."""
+    if not (folders := [build.path for build in builds if build.folder]):
+        return []
+    options = CheckOptions(builds=folders, mode=lock.mode, optimize=lock.optimize)
+    report, _ = runtime_for(inputs.runtime).check(inputs, options, Locks(path, None, None))
+    if failures := [each for each in report.failures if each.kind in ("build", "unproven")]:
+        lines = [line for each in failures for line in failure_lines(each)]
+        raise VerificationError("\n".join([f"{path} was not written", *lines]))
+    return report.warnings
 
 
 def _keeps_less(mode: str, lock: Lock) -> bool:

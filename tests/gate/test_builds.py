@@ -51,17 +51,15 @@ def test_a_build_that_cannot_run_here(models, mock_build, check, mode, verified,
     assert check(models / "retrained.ptl", build).code == code
 
 
-def test_other_outputs_fail_a_new_graph_and_only_warn_of_new_weights(
+def test_other_outputs_fail_with_a_new_graph_or_new_weights(
     models, mock_build, check, alone, tmp_path
 ):
     np.save("given.npy", np.zeros(3, np.float32))
     build = mock_build(models / "base.ptl", runner=f"cp '{tmp_path}/given.npy' output_0.npy")
     for name in ("retrained", "twice"):
         np.savez(name, input_0=np.ones(3, np.float32), output_0=np.ones(3, np.float32))
-    run = check(alone(models / "retrained.ptl"), build)
-    assert (run.code, "output_0 differs" in run.err) == (0, True)
-    run = check(alone(models / "twice.ptl"), build)
-    assert (run.code, "output_0 differs" in run.out) == (1, True)
+        run = check(alone(models / f"{name}.ptl"), build)
+        assert (run.code, "output_0 differs" in run.out) == (1, True)
 
 
 def test_an_inner_operator_serves_as_a_root_unless_it_is_the_interpreters(

@@ -31,12 +31,12 @@ def check(run_cli):
         ("base", 2, {}, 1),
         ("base", 1, {"atol": 1.5}, 0),
         # The sample is still that of the old weights.
-        ("retrained", 1, {}, 0),
+        ("retrained", 1, {}, 1),
         ("retrained", 2, {}, 1),
-        ("base", 2, {"weights": None, "outputs": []}, 0),
+        ("base", 2, {"weights": None, "outputs": []}, 1),
     ],
 )
-def test_other_outputs_fail_unless_the_sample_may_be_of_other_weights(
+def test_other_outputs_fail_whatever_the_weights(
     models, mock_build, check, alone, tmp_path, model, expected, recorded, code
 ):
     np.save("given.npy", ONES * 0)
@@ -53,7 +53,27 @@ def test_other_outputs_fail_unless_the_sample_may_be_of_other_weights(
     np.savez(model, input_0=ONES, output_0=ONES * expected)
     run = check(alone(models / f"{model}.ptl"), build)
     assert run.code == code
-    assert ("output_0 differs" in (run.out if code else run.err)) == ("atol" not in recorded)
+    assert ("output_0 differs" in run.out) == bool(code)
+    assert ("Its weights are new" in run.out) == ((model, expected) == ("retrained", 1))
+
+
+@pytest.mark.parametrize(
+    ("model", "build", "words"),
+    [
+        ("wider", {"mode": "safe"}, "operator aten::sigmoid"),
+        ("base", {"mode": "safe", "runner": "echo it broke >&2; exit 1"}, "it broke"),
+        ("twice", {"runner": None}, "cannot be run here"),
+    ],
+)
+def test_lock_refuses_a_build_that_does_not_run_its_models(
+    models, mock_build, run_cli, model, build, words
+):
+    assert run_cli("lock", models / "base.ptl").code == 0
+    before = Path("selective.lock").read_bytes()
+    folder = mock_build(models / "base.ptl", **build)
+    run = run_cli("lock", models / f"{model}.ptl", "--build", folder)
+    assert (run.code, words in run.err) == (1, True)
+    assert Path("selective.lock").read_bytes() == before
 
 
 @pytest.mark.parametrize("mode", ["traced", "safe"])

@@ -31,7 +31,6 @@ from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.upgraders import upgrader_calls
 from selective.read.samples import Call, calls_of
 
-_STALE = "If the weights are new, save its samples again"
 _REBUILD = "Build the runtime again with it among the inputs."
 
 
@@ -162,11 +161,12 @@ class BuildCheck:
         name, folder = subject.name, self._folder
         if outcome.no_machine:
             self._report.warnings.append(f"{name} was not run on {folder}: {outcome.no_machine}")
-        self._report.warnings += (f"{name}: {each.rstrip('.')}. {_STALE}" for each in outcome.stale)
         if outcome.problems:
             self._fail("build", subject, f"fails on {folder}", outcome.problems)
         if outcome.mismatches:
             hint = "If the model is meant to give these outputs, save its samples again."
+            if outcome.has_old_samples:
+                hint = f"Its weights are new, and its samples are not. {hint}"
             message = f"gives other outputs on {folder}"
             self._fail("build", subject, message, outcome.mismatches, hint)
         if outcome.broken:

@@ -24,8 +24,8 @@ class Outcome:
     """Why its runner did not start, though something here could run it."""
     problems: list[str] = field(default_factory=list)
     mismatches: list[str] = field(default_factory=list)
-    stale: list[str] = field(default_factory=list)
-    """Mismatches that new weights may explain, and so say nothing of the runtime."""
+    has_old_samples: bool = False
+    """Whether a sample that differs was saved for the build's weights, and the model has others."""
 
 
 def run_samples(
@@ -55,14 +55,11 @@ def run_samples(
             outcome.problems.append(error.message)
             continue
         if call.expected is not None and (wrong := compare(outputs, call.expected, tolerance)[0]):
-            lines = outcome.stale if _may_be_stale(model, call, records) else outcome.mismatches
-            lines += (f"{call.label}: {each}" for each in wrong)
+            outcome.mismatches += (f"{call.label}: {each}" for each in wrong)
+            outcome.has_old_samples |= _is_of_other_weights(model, call, records)
     return outcome
 
 
-def _may_be_stale(model: Model, call: Call, records: Collection[ModelRecord]) -> bool:
-    """Whether the sample was saved for other weights. The first manifests do not say."""
-    own = model.fingerprint, read_weights(model).digest
-    if any((each.fingerprint, each.weights) == own for each in records):
-        return False
-    return any(each.weights is None or call.outputs_digest in each.outputs for each in records)
+def _is_of_other_weights(model: Model, call: Call, records: Collection[ModelRecord]) -> bool:
+    weights = {each.weights for each in records if call.outputs_digest in each.outputs}
+    return bool(weights) and read_weights(model).digest not in weights

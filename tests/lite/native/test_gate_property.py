@@ -214,7 +214,8 @@ def test_a_cached_build_is_held_to_the_weights_that_it_was_verified_with(
         return run_cli("check", model, "--no-github", "--no-lock", "--build", runtime.folder)
 
     shutil.copy(original.with_suffix(".npz"), sample)
-    assert (check(safe).code, check(rebuilt).code) == (0, 1)
+    runs = check(safe), check(rebuilt)
+    assert [(run.code, "weights are new" in run.out) for run in runs] == [(1, True), (1, False)]
 
 
 def test_another_library_on_the_search_path_is_not_the_one_that_runs(
