@@ -38,6 +38,8 @@ class Source:
     rtol: float | None = None
     atol: float | None = None
     """The model's own tolerances."""
+    allow_training: bool = False
+    """Whether the project file says that live dropout or batch statistics are meant."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class ProjectModel:
     """What any tensor argument may hold, besides what the samples and the project say."""
     rtol: float | None = None
     atol: float | None = None
+    allow_training: bool = False
+    """Whether live dropout or batch statistics are meant."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Project:
     """Cuts that typed mode must not make."""
     optimize: str | None = None
     """One of `GOALS`."""
+    allow_training: bool = False
+    """For every model."""
 
 
 def require_mode(mode: str | None) -> None:

@@ -101,6 +101,7 @@ class InputFiles:
                 dtypes=dtypes + (entry.dtypes if entry else ()),
                 rtol=entry.rtol if entry else None,
                 atol=entry.atol if entry else None,
+                allow_training=any(each.allow_training for each in (entry, self.project) if each),
             )
 
         sources = tuple(source(*each) for each in self._named)

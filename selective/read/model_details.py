@@ -38,4 +38,5 @@ def merged(earlier: ProjectModel | None, entry: ProjectModel) -> ProjectModel:
         dtypes=earlier.dtypes + entry.dtypes,
         rtol=earlier.rtol if entry.rtol is None else entry.rtol,
         atol=earlier.atol if entry.atol is None else entry.atol,
+        allow_training=earlier.allow_training or entry.allow_training,
     )

@@ -14,7 +14,16 @@ from selective.core.project import GOALS, MODES, PROJECT_VERSION, Growth, Projec
 from selective.core.runtimes import BUILT_IN_KERNELS, RUNTIMES
 from selective.core.selection_schema import parse_dtype_name
 from selective.core.sizes import parse_size
-from selective.core.values import BadValueError, Pairs, as_list, as_text, describe, known_key
+from selective.core.values import (
+    BadValueError,
+    Pairs,
+    as_flag,
+    as_list,
+    as_text,
+    describe,
+    known_key,
+    text_at,
+)
 from selective.read.lists.documents import keys_of
 from selective.read.lists.operator_file import OPERATOR_FILE_KEYS
 from selective.system.text import missing_file_hint
@@ -23,7 +32,11 @@ _LISTS = (
     *("models", "operators", "deny", "targets", "custom_sources", "parts", "kernels"),
     *("dtypes", "uncut"),
 )
-_SETTINGS = ("version", "mode", "optimize", "rtol", "atol", "max_size", "max_growth", "runtime")
+_SETTINGS = (
+    *("version", "mode", "optimize", "rtol", "atol", "max_size", "max_growth", "runtime"),
+    "allow_training",
+)
+_MODEL_KEYS = ("path", "samples", "methods", "dtypes", "rtol", "atol", "allow_training")
 
 
 def is_project(document: object) -> bool:
@@ -55,6 +68,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
         "optimize": lambda value: _parse_choice(value, "goal", GOALS),
         "rtol": _parse_tolerance,
         "atol": _parse_tolerance,
+        "allow_training": lambda value: _parse_training(value),
         "max_size": parse_size,
         "max_growth": parse_growth,
     }
@@ -103,7 +117,7 @@ def parse_growth(value: object) -> Growth:
 def _parse_model(entry: object, folder: Path) -> ProjectModel:
     if not isinstance(entry, Pairs):
         return ProjectModel(_existing_path(entry, folder))
-    details = _unique_keys(entry, ("path", "samples", "methods", "dtypes", "rtol", "atol"))
+    details = _unique_keys(entry, _MODEL_KEYS)
     _, path = details.get("path", (entry, None))
     if path is None:
         raise BadValueError(entry, "this model has no path", "Add `path: model.ptl`.")
@@ -129,6 +143,7 @@ def _parse_model(entry: object, folder: Path) -> ProjectModel:
         dtypes=listed("dtypes", parse_dtype_name),
         rtol=tolerance("rtol"),
         atol=tolerance("atol"),
+        allow_training=_parse_training(details.get("allow_training", (entry, None))[1]),
     )
 
 
@@ -158,6 +173,11 @@ def _parse_choice(value: object, what: str, choices: Collection[str]) -> str:
         hint = did_you_mean(choice[:80], choices) or f"The {what}s are {', '.join(choices)}."
         raise BadValueError(value, f"{describe(value)} is not a {what}", hint)
     return choice
+
+
+def _parse_training(value: object) -> bool:
+    key = text_at("allow_training", getattr(value, "line", 1))
+    return value is not None and as_flag(value, key)
 
 
 def _parse_tolerance(value: object) -> float:

@@ -17,6 +17,7 @@ from selective.core.project import TYPED
 from selective.lite.findings import calls, models, names
 from selective.lite.findings.context import Context
 from selective.lite.findings.deny import denied_operators
+from selective.lite.findings.training import training_mode
 from selective.lite.findings.weights import damaged_weights
 from selective.lite.resolve.demand import has_custom_code
 from selective.lite.resolve.modes import chosen_mode, mode_for_own_build
@@ -34,6 +35,7 @@ CHECKS: tuple[Callable[[Source, Context], Iterable[Finding]], ...] = (
     models.packed_weights,
     models.instructions,
     calls.failing_calls,
+    training_mode,
     calls.listed_roots,
     calls.served_only_by_us,
 )

@@ -31,7 +31,7 @@ def failing_calls(source: Source, context: Context) -> Iterator[Finding]:
     # Following the code takes a while, and most models have nothing to judge.
     paths = cache(lambda: Paths(source, model, context))
     entries = {m.qualified_name for m in model.methods if m.is_callable or m.name == _SETSTATE}
-    for function in _chosen_functions(model):
+    for function in chosen_functions(model):
         met = [
             (site, obstacle)
             for site in call_sites(function)
@@ -67,7 +67,7 @@ def served_only_by_us(source: Source, context: Context) -> Iterator[Finding]:
     for name in source.selection.operators:
         if matches(name, release.recipe.parts[LAPACK].operators):
             problems[name] = "configured-out", "can need LAPACK, which PyTorch's mobile builds lack"
-    for function in _chosen_functions(source.model) if source.model else ():
+    for function in chosen_functions(source.model) if source.model else ():
         for site in filter(lambda site: _has_newer_argument(site, context), call_sites(function)):
             problem = "is given a newer argument, on which PyTorch's own interpreter fails"
             problems[site.operator] = "newer-argument", problem
@@ -76,7 +76,7 @@ def served_only_by_us(source: Source, context: Context) -> Iterator[Finding]:
         yield Finding(WARNING, code, source.name, f"{name} {problem}", fix, name, may_fail=True)
 
 
-def _chosen_functions(model: Model) -> list[Function]:
+def chosen_functions(model: Model) -> list[Function]:
     names = {method.qualified_name for method in model.methods}
     functions = model.code.functions if model.code else ()
     return [function for function in functions if function.qualified_name in names]

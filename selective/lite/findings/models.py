@@ -50,7 +50,7 @@ def packed_weights(source: Source, context: Context) -> Iterator[Finding]:
     if not (source.model and source.model.code and source.model.custom_classes):
         return
     refused = {}
-    for stored in _objects(source.model.code):
+    for stored in stored_objects(source.model.code):
         name = stored.type_name.removeprefix(_NATIVE_CLASS)
         if packing := context.release.limits.packed_weights.get(name):
             match stored.state:
@@ -73,7 +73,7 @@ def instructions(source: Source, context: Context) -> Iterator[Finding]:
         yield Finding(ERROR, "unknown-instruction", source.name, message, fix, opcode)
 
 
-def _objects(code: Contents) -> Iterator[Object]:
+def stored_objects(code: Contents) -> Iterator[Object]:
     """A frozen model keeps its weights among the constants."""
     pending: list[object] = [code.module, *(function.constants for function in code.functions)]
     seen = set()

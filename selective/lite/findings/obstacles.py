@@ -104,7 +104,7 @@ def _newer_argument(
     newer = context.release.limits.newer_arguments.get(name)
     if newer and given == known + 1:
         problem = f" with a value for {newer}, an argument that PyTorch {version} lacks"
-        odds = _odds(_possible(arguments.get(f"{SURPLUS}{known}"), ""), [None])
+        odds = odds_of(arguments.get(f"{SURPLUS}{known}"), [None])
         fix = f"Leave {newer} at its default. Neither tracing nor freezing the model avoids it."
         return Obstacle("newer-argument", problem, fix, Odds(Odds.SURELY - odds))
     problem = f" with {given} arguments, where PyTorch {version} takes {known}"
@@ -133,6 +133,11 @@ def _conditional(condition: Condition, obstacle: Obstacle, arguments: Arguments)
         name, _, facet = key.partition(".")
         odds = min(odds, _odds(_possible(arguments.get(name), facet), failing))
     return obstacle._replace(odds=Odds.NEVER if condition.surely and odds < Odds.SURELY else odds)
+
+
+def odds_of(value: Value | None, wanted: Collection[object]) -> Odds:
+    """That an argument is one of these constants. None is an argument of which nothing is known."""
+    return _odds(_possible(value, ""), wanted)
 
 
 def _possible(value: Value | None, facet: str) -> Collection[object] | None:
