@@ -77,7 +77,7 @@ def render_aar(
         "R.txt": b"",
         "res/": b"",
         "classes.jar": render_zip(classes),
-        "proguard.txt": fill_template("proguard.txt", api=api),
+        "proguard.txt": _keep_rules(api),
         # As an asset it reaches the app's users, which is what the licences ask.
         f"assets/selective/{NOTICES_NAME}": notices,
         "prefab/prefab.json": _json(**package, dependencies=[]),
@@ -100,6 +100,11 @@ def render_aar(
             static=False,
         )
     return render_zip(files)
+
+
+def _keep_rules(api: str) -> bytes:
+    reflected = b"" if api == DEFAULT_JAVA_API else fill_template("proguard-reflected.txt")
+    return fill_template("proguard.txt", api=api) + reflected
 
 
 def _json(**fields: object) -> bytes:

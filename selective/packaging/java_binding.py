@@ -50,8 +50,9 @@ def compile_classes(
         sources = write_sources(folder, api, is_desktop=is_desktop)
         # The stubs declare the little that is used of Android, so that no SDK is needed.
         stubs = ("-cp", folder, "-sourcepath", _JAVA / "stubs", "-implicit:none")
-        options = ("--release", "8", "-encoding", "UTF-8", "-g", "-proc:none", *stubs)
-        run([javac, *options, "-d", folder, *sources], doing="compiling the Java binding")
+        # Without -parameters, JDK 21 and later record nameless ones, which crash an older D8.
+        options = ("--release", "8", "-encoding", "UTF-8", "-g", "-parameters", "-proc:none")
+        run([javac, *options, *stubs, "-d", folder, *sources], doing="compiling the Java binding")
         classes = folder.rglob("*.class")
         return {path.relative_to(folder).as_posix(): path.read_bytes() for path in classes}
 

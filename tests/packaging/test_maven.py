@@ -19,11 +19,23 @@ POM = """<project><modelVersion>4.0.0</modelVersion>
 <version>2.1.0</version></dependency></dependencies></project>"""
 PLUGIN = """apply plugin: 'java-library'
 repositories { maven { url = uri('../published') } }
-dependencies { implementation 'org.pytorch:pytorch_android_lite:1.13.1' }"""
+dependencies { %s }"""
+# What plugins and PyTorch's tutorials ask for.
+PLUGINS = {
+    "lite": "implementation 'org.pytorch:pytorch_android_lite:1.13.1'",
+    "full": "implementation 'org.pytorch:pytorch_android:2.1.0',"
+    " 'org.pytorch:pytorch_android_torchvision:2.1.0'",
+    "mixed": "implementation 'org.pytorch:pytorch_android_lite:1.9.0',"
+    " 'org.pytorch:pytorch_android_torchvision:1.9.0'",
+    "bundled": "implementation files('../libs/pytorch_android-release.aar'), files('other.aar'),"
+    " files('../libs/pytorch_android_torchvision-release.aar')",
+    "flat": "implementation name: 'pytorch_android-release', ext: 'aar'",
+}
 APP = """apply plugin: 'java'
 %s
-dependencies { implementation project(':plugin'); implementation 'example:camera:1' }
-task libraries { doLast { configurations.runtimeClasspath.each { println it.name } } }"""
+dependencies { subprojects.each { implementation it }; implementation 'example:camera:1' }
+task libraries { doLast { allprojects.each {
+  println "$it.name ${it.configurations.runtimeClasspath*.name.join(' ')}" } } }"""
 PUBLISHED = "repositories { maven { url = uri('%s') } }"
 
 
@@ -64,7 +76,7 @@ def test_gradle_substitutes_it_for_what_plugins_ask(repository, gradle, write, t
     shutil.copytree(repository, tmp_path / "app/it's $mine")
     write("app/published/example/camera/1/camera-1.pom", POM)
     write("app/published/example/camera/1/camera-1.jar", render_zip({"a": b""}))
-    settings, plugin = "include ':plugin'\n", PLUGIN
+    settings, plugin = "".join(f"include ':{name}'\n" for name in PLUGINS), PLUGIN
     if where == "settings":
         # As Android Studio starts a project.
         settings += "dependencyResolutionManagement {\n"
@@ -72,8 +84,13 @@ def test_gradle_substitutes_it_for_what_plugins_ask(repository, gradle, write, t
         settings += PUBLISHED % "published" + "\n}\n"
         plugin = plugin.replace(PUBLISHED % "../published", "")
     write("app/settings.gradle", settings + r"apply from: 'it\'s $mine/selective.gradle'")
-    write("app/plugin/build.gradle", plugin)
+    for name, dependencies in PLUGINS.items():
+        write(f"app/{name}/build.gradle", plugin % dependencies)
     write("app/build.gradle", APP % (PUBLISHED % "published" if where == "projects" else ""))
     printed = subprocess.check_output([*gradle, "-p", tmp_path / "app", "libraries"], text=True)
-    files = {line for line in printed.splitlines() if line.endswith("ar")}
-    assert files == {"plugin.jar", "camera-1.jar", "pytorch-android-lite-1.0.aar"}
+    rows = (line.split() for line in printed.splitlines() if line.endswith("ar"))
+    ours, jars = "pytorch-android-lite-1.0.aar", [f"{name}.jar" for name in PLUGINS]
+    assert {name: sorted(files) for name, *files in rows} == dict.fromkeys(PLUGINS, [ours]) | {
+        "bundled": ["other.aar", ours],
+        "app": sorted([*jars, "camera-1.jar", "other.aar", ours]),
+    }

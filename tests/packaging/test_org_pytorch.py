@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import zipfile
 from pathlib import Path
@@ -70,16 +71,33 @@ def test_values_tensors_and_images_give_the_same_results_and_exceptions(printed)
     assert [pair for pair in zip(theirs, ours, strict=True) if pair[0] != pair[1]][:3] == []
 
 
+def test_the_lite_librarys_name_for_pytorch_android_has_the_same_methods(classes, write):
+    jar = write("ours.jar", render_zip(classes))
+    names = ("org.pytorch.PyTorchAndroid", "org.pytorch.LitePyTorchAndroid")
+    listed = subprocess.check_output(["javap", "-cp", jar, *names], text=True)
+    _, plain, lite = listed.replace("LitePyTorch", "PyTorch").split("Compiled from")
+    assert lite == plain and "setNumThreads(int)" in lite
+
+
+def test_every_recorded_parameter_has_a_name(classes, write):
+    """An older D8 crashes on one without. JDK 21 records those of an enum's `valueOf` unasked."""
+    paths = [write(name, content) for name, content in classes.items()]
+    listed = subprocess.check_output(["javap", "-v", "-p", *paths], text=True)
+    assert re.search(r"(?m)^ +name +mandated$", listed) and "<no name>" not in listed
+
+
 def test_it_has_no_class_outside_its_package_and_needs_none_of_facebooks(classes):
     assert all(name.startswith("org/pytorch/") for name in classes)
     assert not any(b"facebook" in each or b"selective/runtime" in each for each in classes.values())
 
 
-def test_the_aar_keeps_its_own_native_methods(android_build, run_cli, tmp_path):
+def test_the_aar_keeps_what_is_found_by_name(android_build, run_cli, tmp_path):
     path = tmp_path / "app.aar"
     assert run_cli("package", android_build, "--api", "org.pytorch", "-o", path).code == 0
     aar = zipfile.ZipFile(path)
     assert b"class org.pytorch.Native {" in aar.read("proguard.txt")
+    for owner in ("IValue { int mTypeCode", "DType { int jniCode", "MemoryFormat { int jniCode"):
+        assert f"-keep class org.pytorch.{owner};".encode() in aar.read("proguard.txt")
     assert b'package="org.pytorch"' in aar.read("AndroidManifest.xml")
     names = zipfile.ZipFile(io.BytesIO(aar.read("classes.jar"))).namelist()
     assert "org/pytorch/torchvision/TensorImageUtils.class" in names

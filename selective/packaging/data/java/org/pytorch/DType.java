@@ -17,6 +17,9 @@ public enum DType {
   /** The number of its selective_dtype, and the bytes of one element. */
   final int code, size;
 
+  /** Its number in PyTorch's binding. Plugins read this field by reflection. */
+  final int jniCode = ordinal() + 1;
+
   DType(int code, int size) {
     this.code = code;
     this.size = size;

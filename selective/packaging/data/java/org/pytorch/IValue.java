@@ -4,7 +4,7 @@ import java.util.Map;
 
 /** An argument or a result of a method. Asking for another type than it holds is an error. */
 public class IValue {
-  /** Spelt as in the messages. */
+  /** Spelt as in the messages, and in the order of PyTorch's type codes. */
   enum Type {
     Null,
     Tensor,
@@ -23,11 +23,14 @@ public class IValue {
   }
 
   private final Type type;
-  final Object content;
+  // Plugins read these two by reflection, under the names that PyTorch's binding gives them.
+  private final int mTypeCode;
+  final Object mData;
 
   private IValue(Type type, Object content) {
     this.type = type;
-    this.content = content;
+    mTypeCode = type.ordinal() + 1;
+    mData = content;
   }
 
   @SuppressWarnings("unchecked")
@@ -35,7 +38,7 @@ public class IValue {
     if (type != wanted) {
       throw new IllegalStateException("Expected IValue type " + wanted + ", actual type " + type);
     }
-    return (T) content;
+    return (T) mData;
   }
 
   public static IValue optionalNull() {

@@ -6,6 +6,9 @@ public enum MemoryFormat {
   CHANNELS_LAST(2),
   CHANNELS_LAST_3D(3);
 
+  /** Its number in PyTorch's binding. Plugins read this field by reflection. */
+  final int jniCode = ordinal() + 1;
+
   private final int spatialRank;
 
   MemoryFormat(int spatialRank) {

@@ -18,7 +18,7 @@ final class Values extends Handles {
   }
 
   private long item(Object item) {
-    Object value = item instanceof IValue ? ((IValue) item).content : item;
+    Object value = item instanceof IValue ? ((IValue) item).mData : item;
     if (value == null) {
       if (item == null || !((IValue) item).isNull()) {
         throw new NullPointerException("a model cannot take null. Use IValue.optionalNull()");
@@ -95,7 +95,7 @@ final class Values extends Handles {
   private static Object contents(IValue[] items, Class<?> element) {
     Object array = Array.newInstance(element, items.length);
     for (int i = 0; i < items.length; i++) {
-      Array.set(array, i, items[i].content);
+      Array.set(array, i, items[i].mData);
     }
     return array;
   }
@@ -115,7 +115,7 @@ final class Values extends Handles {
     Map<Key, IValue> entries = new HashMap<>();
     IValue[] items = items(dict);
     for (int i = 0; i < items.length; i++) {
-      entries.put(key.cast(fromNative(Native.key(dict, i)).content), items[i]);
+      entries.put(key.cast(fromNative(Native.key(dict, i)).mData), items[i]);
     }
     return entries;
   }

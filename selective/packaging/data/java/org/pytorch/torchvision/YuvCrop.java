@@ -4,9 +4,8 @@ import android.media.Image;
 import java.nio.ByteBuffer;
 
 /**
- * Samples the middle of a camera's frame. It picks the very pixels that PyTorch's binding does, so
- * that an app's results stay the same: the step is a whole number, and a quarter turn mirrors the
- * image without swapping its axes.
+ * Turns a camera's frame clockwise, and scales the largest centred part of it that has the tensor's
+ * proportions. Each of the tensor's pixels takes the colour that is under its centre.
  */
 final class YuvCrop {
   private YuvCrop() {}
@@ -15,22 +14,19 @@ final class YuvCrop {
     boolean isSideways = degrees % 180 != 0;
     int across = isSideways ? image.getHeight() : image.getWidth();
     int down = isSideways ? image.getWidth() : image.getHeight();
-    if ((long) width * down <= (long) height * across) {
-      across = width * down / height;
-    } else {
-      down = height * across / width;
-    }
-    int step = across / width;
-    boolean isMirrored = degrees >= 180, isUpsideDown = degrees == 90 || degrees == 180;
-    int[] columns = places(image.getWidth(), isSideways ? down : across, width, step, isMirrored);
-    int[] rows = places(image.getHeight(), isSideways ? across : down, height, step, isUpsideDown);
+    // One side of the turned frame is taken whole, and that sets the scale.
+    boolean isFullHeight = (long) width * down <= (long) height * across;
+    int from = isFullHeight ? down : across, to = isFullHeight ? height : width;
+    int[] xs = places(across, width, from, to, degrees == 90 || degrees == 180);
+    int[] ys = places(down, height, from, to, degrees >= 180);
 
     Image.Plane[] planes = image.getPlanes();
     ByteBuffer luma = whole(planes[0]), blue = whole(planes[1]), red = whole(planes[2]);
     int lumaRow = planes[0].getRowStride(), lumaPixel = planes[0].getPixelStride();
     int chromaRow = planes[1].getRowStride(), chromaPixel = planes[1].getPixelStride();
-    for (int row : rows) {
-      for (int column : columns) {
+    for (int placeY : ys) {
+      for (int placeX : xs) {
+        int row = isSideways ? placeX : placeY, column = isSideways ? placeY : placeX;
         int chroma = (row >> 1) * chromaRow + (column >> 1) * chromaPixel;
         // ITU-R BT.601, in 1024ths.
         int y = 1192 * Math.max((luma.get(row * lumaRow + column * lumaPixel) & 255) - 16, 0);
@@ -40,12 +36,12 @@ final class YuvCrop {
     }
   }
 
-  /** Along one axis, within the `crop` places in the middle of its `length`. */
-  private static int[] places(int length, int crop, int count, int step, boolean isBackwards) {
-    int first = (length - crop) / 2;
+  /** `count` places around the middle of an axis of `length`, which are `from / to` apart. */
+  private static int[] places(int length, int count, long from, long to, boolean isBackwards) {
     int[] places = new int[count];
     for (int i = 0; i < count; i++) {
-      places[i] = isBackwards ? first + crop - 1 - i * step : first + i * step;
+      int place = (int) ((length * to + (2L * i + 1 - count) * from) / (2 * to));
+      places[i] = isBackwards ? length - 1 - place : place;
     }
     return places;
   }
