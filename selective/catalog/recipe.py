@@ -31,6 +31,7 @@ class SourcePins:
     git_tag: str
     git_commit: str
     submodules: tuple[str, ...]
+    mirror: str
     archive: str
     debian: tuple[DebianFile, ...]
 
@@ -90,9 +91,8 @@ def read_pins(path: Path) -> SourcePins:
     git = data["git"]
     debian = tuple(DebianFile(**entry) for entry in data["debian"])
     submodules = tuple(git["submodules"])
-    return SourcePins(
-        data["version"], git["tag"], git["commit"], submodules, data["archive"], debian
-    )
+    places = data["mirror"], data["archive"]
+    return SourcePins(data["version"], git["tag"], git["commit"], submodules, *places, debian)
 
 
 def read_recipe(path: Path) -> Recipe:

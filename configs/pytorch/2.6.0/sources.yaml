@@ -19,8 +19,10 @@ git:
     - third_party/psimd
     - third_party/pthreadpool
 
-# Keeps every file that was ever on a mirror, under its SHA-1. As with apt, it is the checksum
-# that makes a download safe, so nothing depends on the machine's certificates.
+# As with apt, it is the checksum that makes a download safe, so nothing depends on the machine's
+# certificates.
+mirror: http://deb.debian.org/debian
+# Keeps every file that was ever on a mirror, under its SHA-1. It limits its rate, so it comes last.
 archive: http://snapshot.debian.org/file
 
 # Files of Debian 13, by their path on any mirror.

@@ -5,37 +5,47 @@ from __future__ import annotations
 import os
 import platform
 import shutil
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from http.client import HTTPException
+from http import HTTPStatus
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.parse import quote
-from urllib.request import urlopen
+from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass, url2pathname
 
-from selective.catalog.recipe import DebianFile
+import urllib3
+from urllib3.exceptions import HTTPError
+
+from selective.catalog.recipe import DebianFile, SourcePins
 from selective.core.errors import ToolError
 from selective.system.cache import cache_folder, file_digest, scratch_folder
 from selective.system.process import attempt, first_error
 
 # It fetches a file as apt would, with the machine's proxy and credentials, and needs no root.
 _APT_HELPER = Path("/usr/lib/apt/apt-helper")
-_SILENCE_SECONDS = 60.0
-_PAUSES_SECONDS = (2.0, 10.0, 30.0)
-_TRY_LATER = (408, 429)
+_TIMEOUT = urllib3.Timeout(connect=15, read=60)
+_RETRY = urllib3.Retry(
+    total=10,
+    connect=2,
+    read=3,
+    status=4,
+    other=0,
+    status_forcelist=(408, 429, 500, 502, 503, 504),
+    backoff_factor=3,
+    retry_after_max=120,
+    raise_on_status=False,
+)
 
 _Fetcher = Callable[[Path], str | None]
 """Writes the file, or says what went wrong."""
 
 
-def download(pin: DebianFile, archive: str) -> Path:
-    """The file in the cache, checksum checked. `archive` serves files by their SHA-1."""
+def download(pin: DebianFile, pins: SourcePins) -> Path:
+    """The file in the cache, checksum checked."""
     path = cache_folder("downloads") / Path(pin.file).name
     if _has_checksum(path, pin):
         return path
     problems = []
-    for place, fetch in _places(pin, archive):
+    for place, fetch in _places(pin, pins):
         with scratch_folder() as scratch:
             problem = fetch(scratch / path.name)
             if _has_checksum(scratch / path.name, pin):
@@ -44,7 +54,7 @@ def download(pin: DebianFile, archive: str) -> Path:
                 return (scratch / "copy").replace(path)
         problems.append(f"{place}: {problem or 'it served a file with another checksum'}")
     raise ToolError(
-        "could not be downloaded:\n" + ("\n".join(problems) or "there is no mirror or archive"),
+        "could not be downloaded:\n" + "\n".join(problems),
         where=path.name,
         hint=f"Check the network, set SELECTIVE_MIRROR to a Debian mirror, or put the file in"
         f" {path.parent}. Or give a checkout of your own with --source.",
@@ -55,14 +65,15 @@ def _has_checksum(path: Path, pin: DebianFile) -> bool:
     return path.is_file() and file_digest(path) == pin.sha256
 
 
-def _places(pin: DebianFile, archive: str) -> Iterator[tuple[str, _Fetcher]]:
+def _places(pin: DebianFile, pins: SourcePins) -> Iterator[tuple[str, _Fetcher]]:
     if mirror := os.environ.get("SELECTIVE_MIRROR", "").rstrip("/"):
-        yield "SELECTIVE_MIRROR", partial(_from_url, f"{mirror}/{quote(pin.file)}", pin)
+        yield "SELECTIVE_MIRROR", partial(_from_url, f"{mirror}/{quote(pin.file)}")
     else:
         for uri in _apt_mirrors():
             yield "apt's mirror", partial(_with_apt, f"{uri}/{pin.file}")
-    if archive := os.environ.get("SELECTIVE_ARCHIVE", archive).rstrip("/"):
-        yield "the archive", partial(_from_url, f"{archive}/{pin.sha1}", pin)
+        yield "the main mirror", partial(_from_url, f"{pins.mirror}/{quote(pin.file)}")
+    if archive := os.environ.get("SELECTIVE_ARCHIVE", pins.archive).rstrip("/"):
+        yield "the archive", partial(_from_url, f"{archive}/{pin.sha1}")
 
 
 def _apt_mirrors() -> list[str]:
@@ -82,24 +93,32 @@ def _with_apt(url: str, path: Path) -> str | None:
     return first_error(result.stderr) if result.returncode else None
 
 
-def _from_url(url: str, pin: DebianFile, path: Path) -> str | None:
-    for pause in (0, *_PAUSES_SECONDS):
-        time.sleep(pause)
-        try:
-            with urlopen(url, timeout=_SILENCE_SECONDS) as response, path.open("wb") as file:
-                shutil.copyfileobj(response, file)
-        except HTTPError as error:
-            problem = str(error)
-            if error.code < 500 and error.code not in _TRY_LATER:
-                break
-        except ValueError:
+def _from_url(url: str, path: Path) -> str | None:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "file":
+            shutil.copyfile(url2pathname(parts.path), path)
+            return None
+        if not parts.hostname:
             return "this is not a URL"
-        except (OSError, HTTPException) as error:
-            problem = str(getattr(error, "reason", error))
-            if url.startswith("file:"):
-                break
-        else:
-            if path.stat().st_size >= pin.size:
-                return None
-            problem = f"it served {path.stat().st_size:,} of {pin.size:,} bytes"
-    return problem
+        with _connections(parts) as connections:
+            # Read within the request, so that a body that breaks off is asked for again too.
+            response = connections.request(
+                "GET", url, retries=_RETRY, timeout=_TIMEOUT, decode_content=False
+            )
+    except (OSError, ValueError, HTTPError) as error:
+        return str(getattr(error, "reason", error))
+    if response.status != HTTPStatus.OK:
+        return f"HTTP {response.status} {response.reason}"
+    path.write_bytes(response.data)
+    return None
+
+
+def _connections(url: SplitResult) -> urllib3.PoolManager:
+    """urllib3 leaves the machine's proxy settings to its caller."""
+    proxy = getproxies().get(url.scheme)
+    if not proxy or proxy_bypass(url.netloc):
+        return urllib3.PoolManager()
+    address = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+    login = urllib3.make_headers(proxy_basic_auth=address.auth and unquote(address.auth))
+    return urllib3.ProxyManager(address._replace(auth=None).url, proxy_headers=login)

@@ -65,7 +65,7 @@ def _from_tarballs(pins: SourcePins, files: Sequence[DebianFile], reporter: Repo
 
     def archive_of(pin: DebianFile) -> Path:
         try:
-            return download(pin, pins.archive)
+            return download(pin, pins)
         except ToolError as error:
             if pin.only_for:
                 raise _OptionalFileError(pin, error) from error
