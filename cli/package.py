@@ -58,6 +58,12 @@ def _print_cmake_dir(context: click.Context, _option: click.Parameter, wanted: b
     help="Leave the static library and PyTorch's headers out. They alone need the cache.",
 )
 @click.option(
+    "--pod-version",
+    metavar="VERSION",
+    help="The version that the LibTorch-Lite pod claims, for pods that depend on it. The default"
+    " is 1.13.0.1.",
+)
+@click.option(
     "--cmake-dir",
     is_flag=True,
     is_eager=True,
@@ -73,6 +79,7 @@ def command(
     api: str | None,
     output: Path | None,
     shared_only: bool,
+    pod_version: str | None,
     depfile: Path | None,
 ) -> None:
     """Package builds for an app, with the licence notices of all that is in them.
@@ -90,11 +97,23 @@ def command(
         kind = kind or _KINDS_BY_SUFFIX.get(output.suffix, "cmake")
         if api and kind not in ("aar", "jar", "maven"):
             raise click.UsageError("--api needs --format aar, jar or maven.")
-        _package(arguments, output, kind, api or DEFAULT_JAVA_API, static=not shared_only)
+        if pod_version is not None and (kind != "xcframework" or shared_only):
+            raise click.UsageError(
+                "--pod-version needs --format xcframework, without --shared-only."
+            )
+        _package(arguments, output, kind, api or DEFAULT_JAVA_API, not shared_only, pod_version)
 
 
-def _package(builds: tuple[str, ...], output: Path, kind: str, api: str, *, static: bool) -> None:
+def _package(
+    builds: tuple[str, ...],
+    output: Path,
+    kind: str,
+    api: str,
+    static: bool,
+    pod_version: str | None,
+) -> None:
     from selective.commands import package as commands
+    from selective.packaging.apple_manifests import POD_VERSION
     from selective.packaging.maven import coordinates
 
     from .progress import TerminalReporter
@@ -106,8 +125,11 @@ def _package(builds: tuple[str, ...], output: Path, kind: str, api: str, *, stat
             write = commands.package_aar if kind == "aar" else commands.package_jar
             packages = [write(builds, output, api=api, reporter=reporter)]
         elif kind == "xcframework":
+            version = POD_VERSION if pod_version is None else pod_version
             packages = [
-                commands.package_xcframework(builds, output, static=static, reporter=reporter)
+                commands.package_xcframework(
+                    builds, output, static=static, pod_version=version, reporter=reporter
+                )
             ]
         else:
             packages = commands.package_cmake(builds, output, static=static, reporter=reporter)

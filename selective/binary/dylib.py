@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import plistlib
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from selective.binary.macho import MACHO_MAGICS, load_commands, read_sections, read_symbols
 
 _HEADER_SIZE, _COMMANDS_SIZE_AT, _DYLIB_COMMAND_SIZE = 32, 20, 24
 _ID_DYLIB, _CODE_SIGNATURE, _MIN_IPHONEOS, _BUILD_VERSION = 0xD, 0x1D, 0x25, 0x32
-_SIGNATURE_COMMAND_SIZE = 16
+_UUID, _SIGNATURE_COMMAND_SIZE = 0x1B, 16
 _IOS, _IOS_SIMULATOR = 2, 7
 _CODE_DIRECTORY, _HASHES = 0xFADE0C02, {1: "sha1", 2: "sha256"}
 _FAT_MAGIC, _FAT_ALIGNMENT_BITS = 0xCAFEBABE, 14
@@ -49,6 +51,29 @@ def read_ios_dylib(data: bytes) -> IosDylib:
         platform == _IOS_SIMULATOR,
         numbers if numbers[2] else numbers[:2],
         frozenset(each.name for each in read_symbols(data) if not each.section),
+    )
+
+
+def uuid_of(data: bytes) -> bytes:
+    """What ties a library to its symbols. It is empty if the file has none, or is damaged."""
+    with suppress(struct.error):
+        for each in load_commands(data, _UUID) if data.startswith(MACHO_MAGICS) else ():
+            return data[each.start + 8 : each.stop]
+    return b""
+
+
+def dsym_info(name: str) -> bytes:
+    """`Contents/Info.plist` of `NAME.dSYM`."""
+    return plistlib.dumps(
+        {
+            "CFBundleDevelopmentRegion": "English",
+            "CFBundleIdentifier": f"com.apple.xcode.dsym.{name}",
+            "CFBundleInfoDictionaryVersion": "6.0",
+            "CFBundlePackageType": "dSYM",
+            "CFBundleShortVersionString": "1.0",
+            "CFBundleSignature": "????",
+            "CFBundleVersion": "1",
+        }
     )
 
 

@@ -22,12 +22,12 @@ from selective.emit.header import HEADER_NAME
 from selective.emit.selection_yaml import SELECTION_NAME
 from selective.system import kinds
 from selective.system.ownership import require_no_input
-from selective.toolchain.linker import DEBUG_SYMBOLS
+from selective.toolchain.linker import DEBUG_SYMBOLS, DSYM_INFO, DSYM_SYMBOLS
 
 # Beside our manifest, these are ours whatever they hold: nobody edits them, but they get damaged.
 _OPAQUE = (
     *(LIBRARY, "lib/libselective_runtime.dylib", RUNNER, BENCH, DEBUG_SYMBOLS, SIZES_NAME),
-    *(f"{PACKAGING}/libselective_jni.so", f"{PACKAGING}/parts.json"),
+    *(f"{PACKAGING}/libselective_jni.so", f"{PACKAGING}/parts.json", DSYM_INFO, DSYM_SYMBOLS),
 )
 _NAMES = (MANIFEST_NAME, HEADER_NAME, SELECTION_NAME, API_HEADER, *_OPAQUE, *REGISTRIES)
 

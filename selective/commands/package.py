@@ -15,7 +15,7 @@ from selective.lite.package.ios import static_parts
 from selective.lite.package.notices import render_notices
 from selective.lite.package.parts import PackageParts
 from selective.packaging import aar, jar, maven, xcframework
-from selective.packaging.apple_manifests import dynamic_manifests, static_podspec
+from selective.packaging.apple_manifests import POD_VERSION, dynamic_manifests, static_podspec
 from selective.packaging.java_apis import DEFAULT_JAVA_API
 from selective.packaging.java_binding import compile_classes, compile_jni, jdk_headers, require_api
 from selective.packaging.package_folder import write_package, write_packages
@@ -138,11 +138,13 @@ def package_xcframework(
     path: str | Path,
     *,
     static: bool = True,
+    pod_version: str = POD_VERSION,
     reporter: Reporter | None = None,
 ) -> Package:
     """Writes XCFrameworks to a folder, with a Swift package's manifest and podspecs.
 
     A path that ends in NAME.xcframework names the framework, and the rest goes beside it.
+    `pod_version` is the one that the LibTorch-Lite pod claims.
     """
     path, reporter, found = Path(path), reporter or Reporter(), open_builds(builds)
     is_named = path.suffix == ".xcframework"
@@ -150,11 +152,15 @@ def package_xcframework(
     if not re.fullmatch(r"(?a)[A-Za-z]\w*", name):
         hint = "Swift imports it by that name. Use letters, digits and underscores."
         raise InputError(f"{name!r} cannot be a framework's name", where=str(path), hint=hint)
+    if not re.fullmatch(r"(?a)\d+(\.\d+)*", pod_version):
+        raise InputError(f"{pod_version!r} is not a pod's version", hint="Give one such as 1.12.0.")
     slices = xcframework.slices_of(found)
     require_writable(folder)
     if len(slices) == 1:
         absent = "devices" if slices[0].is_simulator else "the simulator"
         reporter.warn(f"there is no build for {absent}, so an app will not link for that")
+    for piece in (each for each in slices if not each.symbols):
+        reporter.warn(f"{piece.identifier} gets no dSYM, since a build lacks its own. Build again")
     parts = [_open_parts(build, reporter) for build in found]
     notices = {title: text for each in parts for title, text in each.notices().items()}
     text = render_notices(notices, found[0].manifest.pytorch_version)
@@ -162,7 +168,7 @@ def package_xcframework(
     if has_static := static and all(_can_have_static(each, reporter) for each in parts):
         archives = {each.build.target: static_parts(each.origin) for each in parts}
         files |= xcframework.static_xcframework(name, slices, archives, text)
-        files |= static_podspec(slices, archives[found[0].target].link_flags)
+        files |= static_podspec(slices, archives[found[0].target].link_flags, pod_version)
     binaries = tuple(xcframework.framework_binary(name, each) for each in slices)
     write_package(files, folder, contents=f"{name}.xcframework/contents.json", executable=binaries)
     return Package(path, tuple(build.target for build in found), has_static)

@@ -12,6 +12,9 @@ from selective.packaging.resources import (
 )
 from selective.packaging.xcframework import STATIC_NAME, Slice, minimum_version
 
+POD_VERSION = "1.13.0.1"
+"""Pods that depend on LibTorch-Lite mostly ask for this one, and would refuse PyTorch's own."""
+
 
 def dynamic_manifests(name: str, slices: Sequence[Slice]) -> dict[str, bytes]:
     notices = f"{name}.xcframework/{slices[0].identifier}/{name}.framework/{NOTICES_NAME}"
@@ -22,12 +25,15 @@ def dynamic_manifests(name: str, slices: Sequence[Slice]) -> dict[str, bytes]:
     }
 
 
-def static_podspec(slices: Sequence[Slice], link_flags: Sequence[str]) -> dict[str, bytes]:
+def static_podspec(
+    slices: Sequence[Slice], link_flags: Sequence[str], version: str = POD_VERSION
+) -> dict[str, bytes]:
     """A Swift package cannot ask for -force_load, so the static library is only a pod."""
     folders = {f"SELECTIVE_SLICE_{each.sdk.lower()}": each.identifier for each in slices}
     podspec = fill_template(
         f"{STATIC_NAME}.podspec",
         **_facts(slices),
+        version=version,
         library=STATIC_LIBRARY,
         first_slice=f"{STATIC_NAME}.xcframework/{slices[0].identifier}",
         slice_folders=_ruby_hash(folders),

@@ -6,8 +6,16 @@ import plistlib
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from selective.binary.dylib import IosDylib, read_ios_dylib, universal, with_install_name
+from selective.binary.dylib import (
+    IosDylib,
+    dsym_info,
+    read_ios_dylib,
+    universal,
+    uuid_of,
+    with_install_name,
+)
 from selective.builds.folder import BuildFolder
 from selective.builds.manifest import BUILD_AGAIN
 from selective.builds.names import API_HEADER, MANIFEST_NAME
@@ -19,9 +27,11 @@ from selective.packaging.resources import (
     fill_template,
     package_version,
 )
+from selective.toolchain.linker import DSYM_SYMBOLS
 
 FRAMEWORK_NAME = "SelectiveRuntime"
 STATIC_NAME = "LibTorch-Lite"
+_DSYMS = "dSYMs"
 _HEADER = API_HEADER.removeprefix("include/")
 # The App Store wants a reason for each call of these: the category, the reason's code, the calls.
 _PRIVACY_REASONS = (
@@ -49,6 +59,17 @@ class Slice:
     @property
     def is_simulator(self) -> bool:
         return self.libraries[0].is_simulator
+
+    @cached_property
+    def symbols(self) -> bytes | None:
+        """The content of a dSYM, if each build has that of its very library."""
+        found = []
+        for cpu, build in self.builds.items():
+            content = build.read(DSYM_SYMBOLS) if (build.path / DSYM_SYMBOLS).exists() else b""
+            if not content or uuid_of(content) != uuid_of(build.read(build.platform.library)):
+                return None
+            found.append((cpu, content))
+        return universal(found)
 
     @property
     def sdk(self) -> str:
@@ -122,6 +143,10 @@ def dynamic_xcframework(name: str, slices: Sequence[Slice], notices: bytes) -> d
         }
         folder = framework_binary(name, piece).removesuffix(name)
         files |= {folder + path: content for path, content in inside.items()}
+        if piece.symbols:
+            dsym = f"{name}.xcframework/{piece.identifier}/{_DSYMS}/{framework}.dSYM/Contents"
+            files[f"{dsym}/Info.plist"] = dsym_info(framework)
+            files[f"{dsym}/Resources/DWARF/{name}"] = piece.symbols
     return files
 
 
@@ -170,6 +195,7 @@ def _index(slices: Sequence[Slice], library: str, binary: str, headers: str = ""
             "SupportedPlatform": "ios",
             **({"SupportedPlatformVariant": "simulator"} if each.is_simulator else {}),
             **({"HeadersPath": headers} if headers else {}),
+            **({"DebugSymbolsPath": _DSYMS} if each.symbols and library != STATIC_LIBRARY else {}),
         }
         for each in slices
     ]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
+from selective.binary.dylib import dsym_info
 from selective.binary.link_map import Placement, read_link_map
 from selective.binary.macho import with_hidden_symbols
 from selective.system.process import attempt, first_error, run
@@ -20,6 +21,8 @@ from selective.toolchain.probe import Toolchain, binary_tool, lto_link_flags
 LINK_MAP = ".link.map"
 """It names the cache's files, so it stays there."""
 DEBUG_SYMBOLS = "debug/libselective_runtime.so.debug"
+DSYM_INFO = "debug/libselective_runtime.dylib.dSYM/Contents/Info.plist"
+DSYM_SYMBOLS = DSYM_INFO.replace("Info.plist", "Resources/DWARF/libselective_runtime.dylib")
 
 _EXPORTS, _INPUTS = "exports.map", "inputs.rsp"
 # The first is bitcode, and large. The second numbers the symbols, so lld rejects it after objcopy.
@@ -113,13 +116,26 @@ class AppleLinker:
     def link_library(self, link: LibraryLink, folder: Path, reporter: Reporter) -> None:
         name = Path(self.toolchain.platform.library).name
         exports = "".join(f"_{symbol}\n" for symbol in link.exports)
+        has_dsym = self.toolchain.platform.system == "ios"
         flags = [
-            *("-dynamiclib", self._TRIM, *(f"-Wl,-U,_{symbol}" for symbol in link.weak_references)),
+            *("-dynamiclib", "-Wl,-dead_strip" if has_dsym else self._TRIM),
+            *(f"-Wl,-U,_{symbol}" for symbol in link.weak_references),
             f"-Wl,-install_name,@rpath/{name},-exported_symbols_list,{_EXPORTS},-map,{LINK_MAP}",
             # Room for the longer name that it has in a framework.
             "-Wl,-headerpad,0x100",
         ]
         _link_library(self.toolchain, _wrapping(link, folder), exports, flags, folder, reporter)
+        if has_dsym:
+            self._move_symbols_to_dsym(folder)
+
+    def _move_symbols_to_dsym(self, folder: Path) -> None:
+        library, driver = self.toolchain.platform.library, _driver(self.toolchain)
+        dsymutil, strip = binary_tool(driver, "dsymutil"), binary_tool(driver, "strip")
+        (folder / DSYM_SYMBOLS).parent.mkdir(parents=True)
+        # Flat, since the bundle that dsymutil makes has a file with this machine's paths.
+        run([dsymutil, "--flat", library, "-o", DSYM_SYMBOLS], doing="making the dSYM", cwd=folder)
+        (folder / DSYM_INFO).write_bytes(dsym_info(Path(library).name))
+        run([strip, "-S", "-x", library], doing="stripping the runtime", cwd=folder)
 
     def link_program(self, main: Path, name: str, folder: Path) -> None:
         flags = [self._TRIM, "-Wl,-rpath,@executable_path/../lib"]

@@ -90,7 +90,7 @@ def test_gradle_substitutes_it_for_what_plugins_ask(repository, gradle, write, t
     printed = subprocess.check_output([*gradle, "-p", tmp_path / "app", "libraries"], text=True)
     rows = (line.split() for line in printed.splitlines() if line.endswith("ar"))
     ours, jars = "pytorch-android-lite-1.0.aar", [f"{name}.jar" for name in PLUGINS]
-    assert {name: sorted(files) for name, *files in rows} == dict.fromkeys(PLUGINS, [ours]) | {
+    assert {name: sorted(files) for name, *files in rows} == {key: [ours] for key in PLUGINS} | {
         "bundled": ["other.aar", ours],
         "app": sorted([*jars, "camera-1.jar", "other.aar", ours]),
     }

@@ -5,6 +5,7 @@ import json
 import os
 import plistlib
 import re
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -25,7 +26,8 @@ from selective.packaging.carried import Carried, render_carried
 from selective.packaging.package_folder import write_package
 from selective.packaging.xcframework import StaticParts, slices_of, static_xcframework
 from selective.system.programs import newest_program
-from selective.toolchain.linker import linker_for
+from selective.system.reporter import Reporter
+from selective.toolchain.linker import LibraryLink, linker_for
 from selective.toolchain.probe import Toolchain
 
 DEVICE, SIMULATOR = "arm64-apple-ios14.0", "arm64-apple-ios15.2-simulator"
@@ -198,6 +200,81 @@ def test_the_static_pod_links_what_registers_itself_and_drops_what_is_unused(
         # Xcode's debug builds put the app's code in a library.
         link(triple, app, *modules, "-dynamiclib", "-I", headers, *flags, "-o", tmp_path / "a.out")
         assert " _registers" in llvm("llvm-nm", tmp_path / "a.out")
+
+
+@pytest.mark.parametrize(
+    ("version", "requirements"),
+    [([], ["~> 1.12", "~> 1.13", "~> 1.13.0", "~> 1.13.0.1"]), (["1.12.0"], ["~> 1.12.0"])],
+)
+def test_the_static_pod_has_a_version_that_other_pods_ask_for(
+    ios_build, write, require_tool, version, requirements
+):
+    ((name, content),) = static_podspec(
+        slices_of(open_builds([ios_build(DEVICE)])), [], *version
+    ).items()
+    ruby = require_tool("ruby")
+    pod = json.loads(subprocess.check_output([ruby, PODSPEC_READER, write(name, content)]))
+    # CocoaPods matches versions with RubyGems' classes.
+    matches = "exit Gem::Requirement.new(ARGV[1..]).satisfied_by?(Gem::Version.new(ARGV[0]))"
+    subprocess.check_call([ruby, "-e", matches, pod["version"], *requirements])
+    assert "PyTorch 2.6.0" in pod["summary"]
+
+
+def test_a_pods_version_is_only_numbers(ios_build, run_cli, tmp_path):
+    output = tmp_path / "A.xcframework"
+    result = run_cli("package", ios_build(DEVICE), "--pod-version", "1'+'2", "-o", output)
+    assert result.code == 2 and "is not a pod's version" in result.err
+
+
+@pytest.fixture
+def linked_build(ios_build, llvm, tmp_path):
+    """One that our own linker made, with a function that it does not export."""
+
+    def make(triple):
+        folder, clang = tmp_path / triple, newest_program("clang")
+        (folder / "lib").mkdir(parents=True)
+        source = "static int inner(void) { return 1; } int entry(void) { return inner(); }"
+        llvm("clang", f"--target={triple}", "-c", "-xc", "-", "-o", folder / "a.o", input=source)
+        tools = Toolchain(
+            c=clang,
+            cxx=clang,
+            is_clang=True,
+            description="",
+            platform=platform_of(triple),
+            flags=(f"--target={triple}",),
+            link_flags=("-fuse-ld=lld", "-nostdlib"),
+        )
+        link = LibraryLink(inputs=["a.o"], exports=["entry"])
+        linker_for(tools).link_library(link, folder, Reporter())
+        build = ios_build(triple, content=(folder / tools.platform.library).read_bytes())
+        shutil.copytree(folder / "debug", build / "debug")
+        return build
+
+    return make
+
+
+def test_a_dsym_names_what_the_framework_does_not(linked_build, llvm, run_cli, tmp_path):
+    builds = [linked_build(each) for each in (DEVICE, SIMULATOR, "x86_64-apple-ios14.0-simulator")]
+    root = tmp_path / "package/Mine.xcframework"
+    assert "dSYM" not in run_cli("package", *builds, "-o", root).err
+    for entry in plist(root / "Info.plist")["AvailableLibraries"]:
+        folder = root / entry["LibraryIdentifier"]
+        binary, dsym = folder / entry["BinaryPath"], folder / "dSYMs/Mine.framework.dSYM"
+        assert entry["DebugSymbolsPath"] == "dSYMs"
+        assert plist(dsym / "Contents/Info.plist")["CFBundlePackageType"] == "dSYM"
+        own, its = (llvm("llvm-dwarfdump", "--uuid", each).split()[1::4] for each in (binary, dsym))
+        assert own == its and len(own) == len(entry["SupportedArchitectures"])
+        symbols = dsym / "Contents/Resources/DWARF/Mine"
+        assert "_inner" in llvm("llvm-nm", symbols) and b"_inner" not in binary.read_bytes()
+        assert os.fsencode(tmp_path) not in symbols.read_bytes()
+
+
+def test_another_librarys_dsym_is_left_out(linked_build, run_cli, tmp_path):
+    device, simulator = linked_build(DEVICE), linked_build(SIMULATOR)
+    shutil.copytree(simulator / "debug", device / "debug", dirs_exist_ok=True)
+    result = run_cli("package", device, "-o", root := tmp_path / "package/Mine.xcframework")
+    assert result.code == 0 and "ios-arm64 gets no dSYM" in result.err
+    assert not list(root.rglob("*.dSYM")) and b"dSYM" not in (root / "Info.plist").read_bytes()
 
 
 def test_two_simulators_become_one_universal_binary(ios_build, llvm, run_cli, tmp_path):

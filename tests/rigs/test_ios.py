@@ -25,5 +25,13 @@ def test_it_exports_only_the_c_api_and_needs_only_the_system(ios, llvm):
     assert all(name.startswith(("/usr/lib/", "/System/Library/")) for name in needed)
 
 
+def test_its_dsym_has_its_uuid_and_the_names_of_its_functions(ios, llvm):
+    (symbols,) = ios.folder.glob("debug/*.dSYM/Contents/Resources/DWARF/*")
+    own, its = (llvm("dwarfdump", "--uuid", each).split()[1] for each in (ios.library, symbols))
+    assert own == its
+    assert "_load_for_mobile" in llvm("nm", "-U", symbols)
+    assert "_load_for_mobile" not in llvm("nm", "-U", ios.library)
+
+
 def test_sizes_are_measured(ios):
     ios.assert_sizes_add_up(most_unattributed=0.25)

@@ -59,6 +59,7 @@ for driver in clang clang++; do
     -stdlib++-isystem "$sdk/usr/include/c++/v1" --end-no-unused-arguments
 done
 for tool in ar lipo nm otool ranlib strip; do ln -s "$llvm/bin/llvm-$tool" "$xcode/bin/$tool"; done
+ln -s "$llvm/bin/dsymutil" "$xcode/bin/"
 ln -s "$llvm/bin/llvm-install-name-tool" "$xcode/bin/install_name_tool"
 ln -s "$llvm/bin/llvm-libtool-darwin" "$xcode/bin/libtool"
 cp "$here/ios/xcrun" "$xcode/bin/"
