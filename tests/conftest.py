@@ -1,6 +1,9 @@
 import importlib
+import json
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -100,6 +103,19 @@ def run_cli(capsys):
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
         return Run(stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def on_windows():
+    """`on_windows(folder, "scan a.ptl", ...)` is `run_cli` of each, on an imitation of Windows."""
+
+    def run(folder, *commands):
+        words = json.dumps([command.split() for command in commands])
+        script = Path(__file__).parent / "system/as_windows.py"
+        start = [sys.executable, "-X", "warn_default_encoding", script, words]
+        return [Run(*each) for each in json.loads(subprocess.check_output(start, cwd=folder))]
 
     return run
 

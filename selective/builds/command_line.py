@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,11 @@ _OPTION, _FILE = "--arguments", "arguments"
 _SHORT = 2000
 # Linux's limit. That of the whole line also counts the environment, and a pointer to each word.
 _LONGEST_WORD = 2**17 - 1
+if sys.platform == "win32":
+    # That of an Android device, the only place where Windows can run a build.
+    _LONGEST_LINE = 2**21
+else:
+    _LONGEST_LINE = os.sysconf("SC_ARG_MAX")
 
 
 def command_line(words: Sequence[str], build: Path, folder: Path) -> Sequence[str]:
@@ -30,7 +36,7 @@ def command_line(words: Sequence[str], build: Path, folder: Path) -> Sequence[st
     if _takes_a_file(build):
         (folder / _FILE).write_bytes(content)
         return [_OPTION, _FILE]
-    limit = os.sysconf("SC_ARG_MAX") - 2**15
+    limit = _LONGEST_LINE - 2**15
     if max(map(len, encoded)) > _LONGEST_WORD or len(content) + 8 * len(words) > limit:
         message = "was built by an earlier release, and cannot take so long a string or list"
         raise InputError(message, where=str(build / RUNNER), hint=BUILD_AGAIN)

@@ -42,7 +42,7 @@ def remember(manifest: Manifest, provenance: Provenance) -> None:
 
 def recall(manifest: Manifest) -> Provenance | None:
     try:
-        return Provenance(**json.loads(record_of(manifest).read_text()))
+        return Provenance(**json.loads(record_of(manifest).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 

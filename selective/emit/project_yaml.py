@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
 
 from selective.core.errors import InputError
+from selective.core.paths import seen_from
 from selective.core.project import PROJECT_VERSION
 from selective.core.runtimes import LITE
 
@@ -81,7 +81,7 @@ models:
 
 def render_project(models: Iterable[Path], folder: Path, runtime: str = LITE) -> str:
     """The text of a project file that will be saved in `folder`."""
-    paths = sorted({Path(os.path.relpath(model, folder)).as_posix() for model in models})
+    paths = sorted({seen_from(folder, model) for model in models})
     indented = "".join(f"  {_item(path)}" for path in paths)
     template = _TEMPLATE if runtime == LITE else _EXECUTORCH_TEMPLATE
     return template.format(version=PROJECT_VERSION, models=indented)

@@ -20,7 +20,8 @@ def generated_files(
         SELECTION_NAME: render_yaml(selection).encode(),
         # Not the call stubs: PyTorch's own build has those of every operator.
         **{
-            name: path.read_bytes()
+            # As text, since on Windows they were written with its line ends.
+            name: path.read_text("utf-8").encode()
             for name, path in registries.sources.items()
             if path.match(_REGISTRY)
         },

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from selective.builds.publish import publish, require_publishable
 
@@ -49,4 +49,9 @@ def _listed(contents: Path) -> set[str]:
         paths = list(map(PurePosixPath, json.loads(contents.read_bytes())["files"]))
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return set()
-    return {str(path) for path in paths if not path.is_absolute() and ".." not in path.parts}
+    return {str(path) for path in paths if _stays_inside(PureWindowsPath(path))}
+
+
+def _stays_inside(path: PureWindowsPath) -> bool:
+    """As Windows reads it, which knows more ways out of a folder."""
+    return not path.anchor and ".." not in path.parts

@@ -19,5 +19,5 @@ def package_version() -> str:
 
 def fill_template(name: str, /, **values: object) -> bytes:
     """Replaces each `@KEY@`. The values must be escaped already."""
-    text = (DATA / "templates" / f"{name}.in").read_text()
+    text = (DATA / "templates" / f"{name}.in").read_text(encoding="utf-8")
     return re.sub(r"@([A-Z_]+)@", lambda key: str(values[key[1].lower()]), text).encode()

@@ -33,8 +33,9 @@ def files_in(folder: Path) -> list[str]:
 
 def write_inventory(folder: Path, names: Iterable[str], trimmed_by: str | None = None) -> None:
     sizes = {name: os.lstat(f"{folder}/{name}").st_size for name in names}
+    listed = json.dumps({"sizes": sizes, "trimmed_by": trimmed_by})
     # It need not be atomic: one that is cut short does not parse.
-    (folder / INVENTORY).write_text(json.dumps({"sizes": sizes, "trimmed_by": trimmed_by}))
+    (folder / INVENTORY).write_bytes(listed.encode())
 
 
 def matches_inventory(folder: Path, this_program: Callable[[], str]) -> bool:

@@ -2,13 +2,14 @@
 
 A shell waits on a pipe that only this process writes to. However we end, the system closes the
 pipe, and the shell then signals the program's process group. This needs only POSIX.
+Windows compiles nothing, so the few programs that we start there are short, and are not watched.
 """
 
 from __future__ import annotations
 
-import fcntl
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -18,15 +19,16 @@ _WATCH_GROUP = 'read -r group && { read -r _; kill -s TERM -- "-$group"; }'
 @contextmanager
 def lifeline() -> Iterator[int]:
     """A descriptor for `tied`, which comes to its end when the block or this process does."""
-    low, writer = os.pipe()
+    reader, writer = os.pipe()
+    copies = [reader]
     # It is 0 if our standard input is closed, and a child's own would then take its place.
-    reader = fcntl.fcntl(low, fcntl.F_DUPFD_CLOEXEC, 3)
-    os.close(low)
+    while copies[-1] < 3:
+        copies.append(os.dup(reader))
     try:
-        yield reader
+        yield copies[-1]
     finally:
-        os.close(writer)
-        os.close(reader)
+        for each in (writer, *copies):
+            os.close(each)
 
 
 def tied(script: str, descriptor: int) -> str:
@@ -41,6 +43,9 @@ def tied(script: str, descriptor: int) -> str:
 @contextmanager
 def watching() -> Iterator[Callable[[int], object]]:
     """Gives a function to call with a process group, which is ended unless the block succeeds."""
+    if sys.platform == "win32":
+        yield lambda group: None
+        return
     with subprocess.Popen(
         ["/bin/sh", "-c", _WATCH_GROUP],
         bufsize=0,

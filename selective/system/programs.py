@@ -51,7 +51,8 @@ def newest_program(name: str) -> Path | None:
 
 def find_javac() -> Path:
     home = os.environ.get("JAVA_HOME")
-    if found := (home and shutil.which(Path(home, "bin/javac"))) or shutil.which("javac"):
+    # By its bare name, or Windows would not try `.exe`.
+    if found := (home and shutil.which("javac", path=f"{home}/bin")) or shutil.which("javac"):
         return Path(found)
     raise ToolError(
         "javac is needed to compile the Java binding, and is not in $JAVA_HOME or on PATH",

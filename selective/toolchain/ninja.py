@@ -43,6 +43,8 @@ class Job:
 
 
 def default_parallelism() -> int:
+    if sys.platform == "win32":
+        raise AssertionError("no toolchain is found on Windows")
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     for limit in _CONTAINER_MEMORY_LIMITS:
         # Without a limit the file is missing, or says `max`.

@@ -96,6 +96,12 @@ def find_toolchain(compiler: str | None = None, target: Target | None = None) ->
 
 
 def _require_host(target: Target) -> None:
+    if sys.platform == "win32":
+        raise ToolError(
+            "compiling needs Linux or macOS, and this is Windows",
+            hint="Run this command in WSL (`wsl --install`), in a container or in CI."
+            " The commands that compile nothing work here.",
+        )
     if target.toolchain_file or target.xcode_sdk or sys.platform == "linux":
         return
     needs_linux = target.triple and not platform_of(target.triple).is_apple

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from selective.core.deny import UNMATCHED
 from selective.core.findings import Finding, faults
 from selective.core.inputs import Inputs, Source
 from selective.core.options import SelectionOptions
+from selective.core.paths import seen_from
 from selective.core.project import TRACED, Project, chosen_goal
 from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
@@ -109,7 +109,7 @@ def _samples(source: Source) -> frozenset[SampleKey]:
 def _digests(project: Project) -> dict[str, str]:
     """Of the text, so that a checkout with other line ends agrees."""
     return {
-        Path(os.path.relpath(path, project.path.parent)).as_posix(): hashlib.sha256(
+        seen_from(project.path.parent, path): hashlib.sha256(
             decode(path.read_bytes()).encode()
         ).hexdigest()
         for path in project.custom_sources

@@ -40,8 +40,8 @@ def generate_registries(
     folder = cache_folder(FOLDER) / digest(tree.shared_digest, request, _SCRIPT.read_bytes())
 
     def make() -> None:
-        (folder / "request.json").write_text(request)
-        command = (sys.executable, _SCRIPT, folder / "request.json", folder)
+        (folder / "request.json").write_text(request, "utf-8")
+        command = (sys.executable, "-Xutf8", _SCRIPT, folder / "request.json", folder)
         run(command, doing="generating the registries", cwd=tree.path)
 
     index = read_index(made_once(folder, make, reporter) / "index.json")

@@ -50,7 +50,7 @@ def open_tree(path: Path) -> SourceTree:
     stamps = dict(sorted(_stamps(path, release)))
     memo = cache_folder("trees") / f"{digest(str(path), repr(stamps))}.json"
     try:
-        shared, own = json.loads(memo.read_text())
+        shared, own = json.loads(memo.read_bytes())
     except (OSError, ValueError, TypeError):
         shared, own = _digests(path, list(stamps))
         write_if_changed(memo, json.dumps([shared, own]))

@@ -16,7 +16,7 @@ _VERSIONS = "caffe2/serialize/versions.h"
 def tree_version(tree: Path) -> str:
     """Such as `2.6.0`, without the `a0` that release tags leave in the file."""
     path = tree / "version.txt"
-    match = re.match(r"\d+\.\d+\.\d+", path.read_text().strip()) if path.is_file() else None
+    match = re.match(r"\d+\.\d+\.\d+", path.read_text("utf-8").strip()) if path.is_file() else None
     if not match or not (tree / "aten/src/ATen/native/native_functions.yaml").is_file():
         raise InputError(
             "this is not a PyTorch source tree",
@@ -27,13 +27,13 @@ def tree_version(tree: Path) -> str:
 
 
 def bytecode_versions(tree: Path) -> tuple[int, int]:
-    text = (tree / _VERSIONS).read_text()
+    text = (tree / _VERSIONS).read_text("utf-8")
     found = dict(re.findall(r"k(Min|Max)SupportedBytecodeVersion\s*=\s*(0x[\dA-Fa-f]+|\d+)", text))
     return int(found["Min"], 0), int(found["Max"], 0)
 
 
 def upgraders(tree: Path) -> tuple[Upgrader, ...]:
-    table, *functions = (tree / _UPGRADERS).read_text().split("registerFunc(")
+    table, *functions = (tree / _UPGRADERS).read_text("utf-8").split("registerFunc(")
     calls = {
         function.split('"')[1]: tuple(
             f"{name}.{overload}".rstrip(".")
