@@ -14,12 +14,13 @@ from typing import Protocol
 
 from selective.core.errors import ToolError
 from selective.core.platforms import RUNNER, Platform
-from selective.system.process import attempt, run
+from selective.system.process import attempt, failure, run
 from selective.system.programs import install_hint
 from selective.toolchain.launch import launch
 from selective.toolchain.targets import Target
 
 _DEVICE_SCRATCH = "/data/local/tmp"
+_SCRIPT, _CODE, _OUT, _ERR = ".run.sh", ".exit-code", ".stdout", ".stderr"
 
 
 class Machine(Protocol):
@@ -89,10 +90,14 @@ class AndroidDevice:
         adb = [self.adb, "-s", self.serial]
         remote = f"{_DEVICE_SCRATCH}/selective-{secrets.token_hex(6)}"
         copies = {build / "lib": "lib", build / "bin": "bin", model: "model.ptl", folder: "work"}
-        settings = [
-            f"{name}={value}" for name, value in {**env, "LD_LIBRARY_PATH": "../lib"}.items()
-        ]
-        command = shlex.join(["env", *settings, f"../{program}", "../model.ptl", *words])
+        variables = {**env, "LD_LIBRARY_PATH": "../lib"}
+        # Android 5 has no `env`.
+        settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
+        command = shlex.join([f"../{program}", "../model.ptl", *words])
+        # Before Android 7, adb drops the exit code, mixes the streams and takes only a short
+        # command. So all of these travel as files.
+        script = f"chmod 755 ../{program}; {settings} {command}; echo $? >{_CODE}\n"
+        (folder / _SCRIPT).write_bytes(script.encode(errors="surrogateescape"))
         try:
             run([*adb, "shell", f"mkdir -p {remote}"], doing="preparing the device")
             for path, name in copies.items():
@@ -100,13 +105,20 @@ class AndroidDevice:
                     [*adb, "push", path.absolute(), f"{remote}/{name}"],
                     doing="copying to the device",
                 )
-            # An empty folder is not pushed.
-            script = f"cd {remote} && chmod 755 {program} && mkdir -p work && cd work && {command}"
-            result = attempt([*adb, "shell", script])
+            shell = attempt([*adb, "shell", f"cd {remote}/work && sh {_SCRIPT} >{_OUT} 2>{_ERR}"])
             run([*adb, "pull", f"{remote}/work/.", folder], doing="copying from the device")
         finally:
             attempt([*adb, "shell", f"rm -rf {remote}"])
-        return result
+        _, code, output, errors = (_take(folder / name) for name in (_SCRIPT, _CODE, _OUT, _ERR))
+        if not code.strip().isdigit():
+            raise failure("running on the device", command, shell.stdout + shell.stderr + errors)
+        return subprocess.CompletedProcess(command, int(code), output, errors)
+
+
+def _take(path: Path) -> str:
+    text = path.read_text("utf-8", errors="replace") if path.exists() else ""
+    path.unlink(missing_ok=True)
+    return text
 
 
 def find_machine(target: Target, platform: Platform, emulator: Sequence[str] = ()) -> Machine:
@@ -134,12 +146,22 @@ def _find_device(platform: Platform) -> AndroidDevice:
         raise ToolError("adb is not on PATH", hint=install_hint("adb"))
     rows = (line.split() for line in attempt([adb, "devices"]).stdout.splitlines())
     chosen = os.environ.get("ANDROID_SERIAL")
+    wanted, passed_over = platform.android_abi, ""
     for serial in sorted(row[0] for row in rows if row[1:] == ["device"]):
-        if serial == (chosen or serial):
-            abis = attempt([adb, "-s", serial, "shell", "getprop ro.product.cpu.abilist"]).stdout
-            if not platform.android_abi or platform.android_abi in abis.strip().split(","):
-                return AndroidDevice(adb, serial)
+        if serial != (chosen or serial):
+            continue
+        listed = attempt([adb, "-s", serial, "shell", "getprop ro.product.cpu.abilist"]).stdout
+        abis = listed.strip().split(",")
+        if wanted in abis and _is_translated(wanted, abis):
+            passed_over = f" ({serial} only translates Arm code, which verifies nothing)"
+        elif not wanted or wanted in abis:
+            return AndroidDevice(adb, serial)
     raise ToolError(
-        f"no Android device for {platform.android_abi or platform.architecture} is attached",
+        f"no Android device for {wanted or platform.architecture} is attached{passed_over}",
         hint="Attach one with USB debugging on, and see that `adb devices` lists it.",
     )
+
+
+def _is_translated(abi: str, offered: Sequence[str]) -> bool:
+    """An x86 emulator or laptop lists Arm's ABIs too. No Arm device lists another processor's."""
+    return abi.startswith("arm") and not all(each.startswith("arm") for each in offered)

@@ -3,26 +3,13 @@
 import json
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
 pytestmark = [pytest.mark.native, pytest.mark.long]
 
-# A folder stands for the device.
-ADB = """\
-import shutil, subprocess, sys
-device = {device!r}
-words = [word.replace("/data/local/tmp", device) for word in sys.argv[1:]]
-if words == ["devices"]:
-    print("List of devices attached\\n" + {listing!r})
-elif words[2] == "shell":
-    sys.exit(subprocess.run(["sh", "-c", words[3]]).returncode)
-else:
-    try:
-        shutil.copytree(*words[3:], dirs_exist_ok=True)
-    except NotADirectoryError:
-        shutil.copy(*words[3:])
-"""
+OLD_ADB = Path(__file__).parents[2] / "toolchain/old_adb.py"
 
 
 @pytest.fixture
@@ -31,8 +18,8 @@ def phone(write, tmp_path, monkeypatch):
 
     def make(*, attached):
         (tmp_path / "device").mkdir()
-        program = ADB.format(device=str(tmp_path / "device"), listing="one\tdevice" * attached)
-        write("bin/adb", f"#!{sys.executable}\n{program}").chmod(0o755)
+        program = f'{sys.executable} {OLD_ADB} {tmp_path / "device"} "$@"' * attached
+        write("bin/adb", f"#!/bin/sh\n{program}").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
         monkeypatch.delenv("ANDROID_SERIAL", raising=False)
         return write("phone.yaml", "version: 1\nbase: host\ndevice: adb\ntrace_with: host\n")
