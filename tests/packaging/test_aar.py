@@ -8,10 +8,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from selective.builds.folder import open_builds
+from selective.builds.folder import open_build, open_builds
 from selective.builds.names import API_HEADER, API_SOURCES
 from selective.core.platforms import BENCH, RUNNER
 from selective.packaging.aar import AbiLibraries, render_aar, require_android_builds
+from selective.packaging.carried import Carried, render_carried
 from selective.packaging.java_binding import compile_classes
 from selective.packaging.resources import DATA
 
@@ -124,12 +125,20 @@ def test_javas_numbers_are_those_of_the_c_api():
 def test_windows_packages_a_build_from_elsewhere_but_cannot_run_one_for_linux(
     on_windows, android_build, fake_build, fixtures, run_cli, write, tmp_path
 ):
-    for program in (RUNNER, BENCH):
-        write(fake_build("linux") / program, "")
+    linux = fake_build("linux")
+    carried = render_carried(open_build(linux), Carried({"PyTorch": "its licence"}))
+    for name, content in (carried | {RUNNER: b"", BENCH: b""}).items():
+        write(linux / name, content)
     call = f"linux {fixtures}/scripted.ptl {fixtures}/scripted.npz"
-    commands = ("package android -o there.aar", f"run {call}", f"bench {call}")
-    packaged, *runs = on_windows(tmp_path, *commands)
+    commands = (
+        "package android -o there.aar",
+        "package linux -o a.jar",
+        f"run {call}",
+        f"bench {call}",
+    )
+    packaged, jar, *runs = on_windows(tmp_path, *commands)
     assert packaged.code == 0, packaged.err
+    assert jar.code == 3 and "needs Linux or macOS" in jar.err
     assert all(code == 3 and "nothing here runs programs for linux" in err for code, _, err in runs)
     assert run_cli("package", android_build, "-o", tmp_path / "here.aar").code == 0
     assert (tmp_path / "there.aar").read_bytes() == (tmp_path / "here.aar").read_bytes()

@@ -5,6 +5,7 @@ A build makes them for its folder. For a folder without them, they come from the
 
 from __future__ import annotations
 
+import sys
 from functools import cached_property
 
 from selective.builds.folder import BuildFolder
@@ -63,7 +64,8 @@ class PackageParts:
 
     def toolchain(self) -> Toolchain:
         """One that can link C against the library."""
-        if self.build.platform.is_this_machine:
+        # On Windows, this says where to compile instead.
+        if self.build.platform.is_this_machine or sys.platform == "win32":
             return find_toolchain()
         return self._workspace("JNI library for a desktop").toolchain
 
