@@ -20,6 +20,7 @@ COMMANDS = {
     "scan": "Print what the inputs select, as YAML.",
     "header": "Write selected_mobile_ops.h.",
     "gen": "Write the header, the resolved selection and the registries.",
+    "compile": "Compile a .pt2 or a .ptl into a model to ship.",
     "build": "Compile and verify a runtime with only what the inputs need.",
     "run": "Run a model on a build.",
     "bench": "Time a model on a build: loading, latency, memory and each operator.",

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from selective.commands.build import build_runtime as build_runtime
     from selective.commands.build import build_runtimes as build_runtimes
     from selective.commands.check import run_check as run_check
+    from selective.commands.compile import compile_model as compile_model
     from selective.commands.diagnose import diagnose_log as diagnose_log
     from selective.commands.generate import generate_kernels as generate_kernels
     from selective.commands.generate import generate_sources as generate_sources
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from selective.commands.package import package_maven as package_maven
     from selective.commands.package import package_xcframework as package_xcframework
     from selective.commands.run import run_model as run_model
+    from selective.compiler.pipeline import CompileOptions as CompileOptions
     from selective.core.builder import SelectiveBuilder as SelectiveBuilder
     from selective.core.errors import InputError as InputError
     from selective.core.errors import SelectiveError as SelectiveError
@@ -66,6 +68,7 @@ _MODULE_OF = {
     "BuildOptions": "builds.options",
     "BuildResult": "builds.result",
     "CheckOptions": "gate.options",
+    "CompileOptions": "compiler.pipeline",
     "ExportWarning": "lite.export",
     "InputError": "core.errors",
     "LoadedModel": "builds.in_process.runtime",
@@ -81,6 +84,7 @@ _MODULE_OF = {
     "build_runtime": "commands.build",
     "build_runtimes": "commands.build",
     "compare": "audit.diff",
+    "compile_model": "commands.compile",
     "diagnose_log": "commands.diagnose",
     "explain": "audit.why",
     "extract_root_operators": "lite.dropin",

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Union
+from typing import Protocol, Union
 
 IF = "prim::If"
 """Takes a condition, and has a block for each case. Its outputs are those of the block that ran."""
 LOOP = "prim::Loop"
 """Takes a trip limit, a condition and the carried values. Its block takes the trip number and
 the carried values, and gives the next condition and the carried values."""
+RAISE = "prim::RaiseException"
+GET_ATTR = "prim::GetAttr"
+"""In a model that is being compiled, it takes an object and the position of an attribute."""
+LIST, TUPLE, DICT = "prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct"
+LIST_UNPACK = "prim::ListUnpack"
 MAX_DEPTH = 100
 """Of blocks inside blocks. Readers refuse more, so that passes may recurse into them."""
 
@@ -63,7 +68,7 @@ class Type:
         return all_numbers(self.shape)
 
 
-TENSOR, INT, FLOAT, BOOL = Type(), Type("int"), Type("float"), Type("bool")
+TENSOR, INT, FLOAT, BOOL, STR = Type(), Type("int"), Type("float"), Type("bool"), Type("str")
 TENSORS, INTS = Type("Tensor[]"), Type("int[]")
 
 
@@ -75,8 +80,32 @@ class Value:
     name: str = ""
 
 
-Argument = Union[Value, bool, int, float, complex, str, None, tuple["Argument", ...]]  # noqa: UP007
-"""Constants and lists stand in place. A dtype, layout or memory format is its number."""
+class Storage(Protocol):
+    """Bytes that are read or computed only when they are asked for."""
+
+    @property
+    def size(self) -> int: ...
+
+    def blocks(self) -> Iterator[bytes]: ...
+
+    def __hash__(self) -> int: ...
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Weight:
+    """A stored tensor. Its type has a dtype, and numbers for its shape, strides and offset."""
+
+    type: Type
+    storage: Storage
+    """Tensors that share memory have the same object here."""
+    name: str = ""
+
+
+Argument = Union[  # noqa: UP007
+    Value, Weight, bool, int, float, complex, str, None, tuple["Argument", ...]
+]
+"""Constants and lists stand in place. A dtype, layout or memory format is its number, and a
+device is its name."""
 
 
 @dataclass(eq=False, slots=True)
@@ -93,6 +122,8 @@ class Node:
     """Names and TorchScript text, such as the `name` of a `prim::GetAttr`."""
     reason: str = ""
     """Why a pass added it. Empty for the program's own nodes."""
+    surplus: tuple[str, ...] = ()
+    """The names of the last arguments, if the schema that we know does not have them."""
 
     def describe(self) -> str:
         return mention(self.operator, self.location)
@@ -147,6 +178,23 @@ def values_in(arguments: Iterable[Argument]) -> Iterator[Value]:
             yield argument
         elif isinstance(argument, tuple):
             yield from values_in(argument)
+
+
+def leaves_in(arguments: Iterable[Argument]) -> Iterator[Argument]:
+    """With the items of each list in its place."""
+    for argument in arguments:
+        if isinstance(argument, tuple):
+            yield from leaves_in(argument)
+        else:
+            yield argument
+
+
+def type_of(argument: Argument) -> Type:
+    if isinstance(argument, Value | Weight):
+        return argument.type
+    if isinstance(argument, tuple):
+        return Type(f"{type_of(argument[0]).name if argument else 'int'}[]")
+    return Type(type(argument).__name__)
 
 
 def map_values(

@@ -10,7 +10,7 @@ from selective.core.functionalization import KEEP_VIEWS
 from selective.graph.ir import Graph
 from selective.graph.uses import graph_selection
 from selective.read.graph_formats import LAZY_DUMP, graph_text_format
-from selective.read.ir.pt2 import is_exported_program, read_pt2
+from selective.read.pt2.archive import is_exported_program, read_pt2
 from selective.system.text import read_text, reading
 
 

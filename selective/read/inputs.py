@@ -171,7 +171,7 @@ class InputFiles:
         self.notes += (f"{path}: {note}" for note in notes)
 
     def _add_model(self, path: Path, real: Path) -> None:
-        from selective.read.ir.pt2 import is_exported_program
+        from selective.read.pt2.archive import is_exported_program
 
         if is_exported_program(path):
             self._add_graph(path, real, None)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import errno
+import filecmp
 import os
+import shutil
 import stat
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,6 +15,9 @@ from selective.core.errors import ToolError
 from selective.system.ownership import Kind, descriptor_of, require_replaceable, unwritable
 
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+Content = bytes | Path
+"""A path stands for what its file holds, which may be too large to read into memory."""
 
 
 def write_output(path: Path, content: str | bytes, kind: Kind) -> bool:
@@ -29,7 +34,7 @@ def write_if_changed(path: Path, content: str | bytes) -> bool:
     return write_together({path: content})
 
 
-def write_together(files: Mapping[Path, str | bytes], executable: Collection[Path] = ()) -> bool:
+def write_together(files: Mapping[Path, str | Content], executable: Collection[Path] = ()) -> bool:
     """Writes all the changed files aside first, so that a full disk leaves the old set whole."""
     pending: dict[Path, tuple[Path, Path]] = {}
     new_folders: list[Path] = []
@@ -37,7 +42,7 @@ def write_together(files: Mapping[Path, str | bytes], executable: Collection[Pat
     try:
         for path, content in files.items():
             data = content.encode() if isinstance(content, str) else content
-            with _writing(path):
+            with writing(path):
                 if _stream(path, data):
                     has_streamed = True
                     continue
@@ -52,11 +57,14 @@ def write_together(files: Mapping[Path, str | bytes], executable: Collection[Pat
                 temporary = real.with_name(f".{os.urandom(8).hex()}.tmp")
                 pending[path] = temporary, real
                 temporary.touch(0o777 if path in executable else 0o666)
-                temporary.write_bytes(data)
+                if isinstance(data, Path):
+                    shutil.copyfile(data, temporary)
+                else:
+                    temporary.write_bytes(data)
                 if wanted is not None:
                     temporary.chmod(wanted)
         for path, (temporary, real) in pending.items():
-            with _writing(path):
+            with writing(path):
                 temporary.replace(real)
     except BaseException:
         for temporary, _ in pending.values():
@@ -69,8 +77,10 @@ def write_together(files: Mapping[Path, str | bytes], executable: Collection[Pat
     return has_streamed or bool(pending)
 
 
-def has_content(path: Path, data: bytes) -> bool:
+def has_content(path: Path, data: Content) -> bool:
     try:
+        if isinstance(data, Path):
+            return filecmp.cmp(path, data, shallow=False)
         return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
     except OSError:
         return False
@@ -83,21 +93,26 @@ def _mode_of(path: Path) -> int | None:
         return None
 
 
-def _stream(path: Path, data: bytes) -> bool:
+def _stream(path: Path, data: Content) -> bool:
     """Whether it is a device or a pipe, which must be written to and not replaced."""
     if (descriptor := descriptor_of(path)) is not None:
         # Not by its name, which would empty the file that a shell appends to with `>>`.
         with os.fdopen(descriptor, "wb", closefd=False) as file:
-            file.write(data)
+            file.write(_bytes_of(data))
     elif path.exists() and not path.is_file():
-        path.write_bytes(data)
+        path.write_bytes(_bytes_of(data))
     else:
         return False
     return True
 
 
+def _bytes_of(data: Content) -> bytes:
+    return data.read_bytes() if isinstance(data, Path) else data
+
+
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Tells a full disk from a bad path."""
     try:
         yield
     except BrokenPipeError:

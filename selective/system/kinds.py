@@ -109,6 +109,8 @@ SAVED_MODEL = Kind(
     # PyTorch calls the folder after the file, and `archive` only if it saves to memory, as we do.
     lambda path: "archive/bytecode.pkl" in zip_names(path),
 )
+COMPILED_MODEL = Kind("a model", lambda path: "model/selective.json" in zip_names(path))
+SOURCE_LINES = starting_with("a file of lines", rb'\{"format_version":\d+,"lines_of":')
 SAMPLE_MARK = b"Written by selective.save_model"
 """The comment of the zip file, which comes last in it."""
 SAVED_SAMPLE = Kind("a sample", lambda path: path.read_bytes().endswith(SAMPLE_MARK))

@@ -9,8 +9,8 @@ from selective.core.errors import InputError
 from selective.graph.functionalize import ViewSequence, functionalize
 from selective.graph.ir import Graph, Location, Node, Type, Value
 from selective.graph.text import render_graph
-from selective.read.ir.pt2 import read_pt2
 from selective.read.ir.torchscript_ir import parse_torchscript_ir
+from selective.read.pt2.archive import read_pt2
 
 
 def numbers(*shape):

@@ -17,9 +17,9 @@ from selective.graph.ir import IF, Location, Symbol, Type
 from selective.graph.schemas import default_schemas
 from selective.graph.text import quote, render_graph
 from selective.read.ir.lazy_dump import parse_lazy_dump
-from selective.read.ir.pt2 import read_pt2
 from selective.read.ir.torchscript_ir import parse_torchscript_ir
 from selective.read.ir.torchscript_syntax import unquote
+from selective.read.pt2.archive import read_pt2
 
 
 def all_nodes(block):

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from selective.core.dtypes import DTYPES
+from selective.core.errors import InputError
 from selective.graph.ir import Argument, Location, Size, Symbol, Type
 
 # torch.export numbers these in its own way. The values are c10's.
@@ -35,18 +36,34 @@ def only_field(union: dict[str, Any]) -> tuple[str, Any]:
 
 
 def tensor_type(meta: dict[str, Any], *, has_offsets: bool) -> Type:
-    offset = _size(meta["storage_offset"])
-    shape, strides = tuple(map(_size, meta["sizes"])), tuple(map(_size, meta["strides"]))
+    offset = size_of(meta["storage_offset"])
+    shape, strides = tuple(map(size_of, meta["sizes"])), tuple(map(size_of, meta["strides"]))
     return Type(
         "Tensor",
-        _DTYPES.get(meta["dtype"]),
+        _dtype(meta["dtype"]),
         shape,
         strides if len(strides) == len(shape) else None,
         offset if isinstance(offset, int) and (offset or has_offsets) else None,
     )
 
 
-def _size(size: dict[str, Any]) -> Size:
+def require_dense_on_cpu(meta: dict[str, Any], name: str) -> None:
+    if (device := meta["device"]["type"]) != "cpu":
+        hint = "Move the module and its inputs to the CPU, and export it again."
+        raise InputError(f"`{name}` is on the device {device!s:.20}, not the CPU", hint=hint)
+    if _LAYOUTS[meta["layout"]]:
+        raise InputError(f"`{name}` is a sparse or opaque tensor", hint="Use a dense one.")
+
+
+def _dtype(number: int) -> str:
+    if number not in _DTYPES:
+        known = "float8_e8m0fnu" if number == 33 else f"number {number!r:.20}"
+        message = f"the program has the dtype {known}, which the runtime's PyTorch lacks"
+        raise InputError(message, hint="Convert such tensors before exporting.")
+    return _DTYPES[number]
+
+
+def size_of(size: dict[str, Any]) -> Size:
     kind, value = only_field(size)
     if kind == "as_int":
         return int(value)
@@ -57,7 +74,7 @@ def _size(size: dict[str, Any]) -> Size:
 def constant(kind: str, value: Any) -> Argument:
     """Raises `KeyError` for a kind that is not known."""
     if kind == "as_scalar_type":
-        return _DTYPE_NUMBERS.get(_DTYPES.get(value, ""))
+        return _DTYPE_NUMBERS[_dtype(value)]
     if kind == "as_layout":
         return _LAYOUTS[value]
     if kind == "as_memory_format":

@@ -1,0 +1,1 @@
+"""The model compiler: read or lift, then passes, then bytecode. It never imports torch."""

@@ -1,0 +1,73 @@
+"""The compiler's steps, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from selective.compiler.passes.assertions import lower_assertions
+from selective.compiler.passes.compact_weights import compact_weights
+from selective.compiler.passes.dead_code import drop_dead_code
+from selective.compiler.passes.exact_arguments import with_exact_arguments
+from selective.compiler.passes.identities import drop_identities
+from selective.compiler.passes.loops import lower_loops
+from selective.compiler.passes.newer_operators import lower_newer_operators
+from selective.compiler.passes.refusals import refuse_unknown
+from selective.compiler.passes.strides import pin_layouts, views_as_reshapes
+from selective.compiler.programs.module import module_of
+from selective.graph.ir import Graph
+from selective.graph.module import Module
+from selective.graph.schemas import Schemas
+from selective.graph.verify import verify_graph
+from selective.read.pt2.programs import ExportedProgram
+
+Pass = Callable[[Graph, Schemas], Graph]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompileOptions:
+    custom_operators: bool = False
+    """Takes operators outside PyTorch's namespaces, which the runtime's own sources define."""
+
+
+def lowered_programs(
+    methods: Mapping[str, Sequence[ExportedProgram]],
+    options: CompileOptions,
+    schemas: Schemas,
+    *,
+    has_exact_ranges: bool = False,
+) -> Module:
+    """A method with several programs runs the last one whose conditions the input meets.
+
+    With `has_exact_ranges`, a size of 1 is outside a range that starts at 2.
+    """
+    passes: list[Pass] = [
+        lower_loops,
+        lower_assertions,
+        lower_newer_operators,
+        partial(refuse_unknown, takes_custom=options.custom_operators),
+        with_exact_arguments,
+        drop_identities,
+        pin_layouts,
+        views_as_reshapes,
+    ]
+    lower = partial(_run, passes, schemas=schemas)
+    return module_of(methods, lower, schemas, has_exact_ranges=has_exact_ranges)
+
+
+def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Module:
+    """For a module of either format."""
+    passes: list[Pass] = [
+        drop_identities,
+        drop_dead_code,
+    ]
+    return compact_weights(module.with_graphs(partial(_run, passes, schemas=schemas)), schemas)
+
+
+def _run(passes: Sequence[Pass], graph: Graph, schemas: Schemas) -> Graph:
+    verify_graph(graph, schemas)
+    for each in passes:
+        graph = each(graph, schemas)
+        verify_graph(graph, schemas)
+    return graph

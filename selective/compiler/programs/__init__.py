@@ -1,0 +1,1 @@
+"""From exported programs to a module whose methods check their inputs."""

@@ -1,0 +1,1 @@
+"""Reads the archives that `torch.export.save` writes, as data."""

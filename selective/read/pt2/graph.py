@@ -1,0 +1,249 @@
+"""From the JSON of an exported program's graph to the IR."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from selective.core.errors import InputError
+from selective.core.names import OPERATOR_NAME
+from selective.graph.arithmetic import compute, converted
+from selective.graph.builder import Builder
+from selective.graph.ir import (
+    BOOL,
+    FLOAT,
+    IF,
+    INT,
+    LIST_UNPACK,
+    MAX_DEPTH,
+    TENSOR,
+    TENSORS,
+    Argument,
+    Graph,
+    Node,
+    Type,
+    Value,
+    leaves_in,
+)
+from selective.graph.schemas import Schemas, default_value
+from selective.read.pt2.autocast import Autocast, with_casts
+from selective.read.pt2.values import constant, location_in, only_field, tensor_type
+
+_LISTS = {
+    "as_tensors": "as_tensor",
+    "as_ints": "as_int",
+    "as_floats": "as_float",
+    "as_strings": "as_string",
+    "as_bools": "as_bool",
+    "as_sym_ints": "as_sym_int",
+    "as_sym_floats": "as_sym_float",
+    "as_sym_bools": "as_sym_bool",
+    "as_optional_tensors": "as_optional_tensor",
+    "as_nested_tensors": "as_tensors",
+    "as_int_lists": "as_ints",
+    "as_float_lists": "as_floats",
+}
+_SYMBOLS = {"as_sym_int": INT, "as_sym_float": FLOAT, "as_sym_bool": BOOL}
+_CONSTANTS = {"as_int": INT, "as_float": FLOAT, "as_bool": BOOL}
+_AUTOCAST = "higher_order::wrap_with_autocast"
+# Each only runs its graph. What comes before the graph are its settings.
+_WRAPPERS = (_AUTOCAST, "higher_order::wrap_with_set_grad_enabled", "higher_order::wrap")
+_DELEGATE = "higher_order::executorch_call_delegate"
+# PyTorch 2.6 saves every storage offset as 0.
+_KNOWN_TO_SAVE_OFFSETS = (2, 13)
+
+
+def decode_graph(
+    document: dict[str, Any], schemas: Schemas, operands: Sequence[Argument] | None = None
+) -> Graph:
+    """With `operands`, they stand for the program's inputs, and the graph has none of its own."""
+    release = re.findall(r"\d{1,9}", document.get("torch_version") or "")[:2]
+    has_offsets = tuple(map(int, release)) >= _KNOWN_TO_SAVE_OFFSETS
+    builder = Builder(schemas)
+    decoder = _Decoder(document["graph_module"]["graph"], builder, has_offsets, None, depth=0)
+    builder.graph.outputs = decoder.run(operands)
+    return builder.graph
+
+
+class _Decoder:
+    """Each graph has names of its own, even one that is nested."""
+
+    def __init__(
+        self,
+        data: dict[str, Any],
+        builder: Builder,
+        has_offsets: bool,
+        autocast: Autocast,
+        depth: int,
+    ) -> None:
+        if depth > MAX_DEPTH:
+            raise ValueError(f"graphs are nested more than {MAX_DEPTH} deep")
+        self._data, self._builder, self._depth = data, builder, depth
+        self._has_offsets, self._autocast = has_offsets, autocast
+        self._names: dict[str, Argument] = {}
+
+    def run(self, operands: Sequence[Argument] | None) -> list[Argument]:
+        """Adds the nodes, and gives the outputs. The inputs are `operands`, or else new values."""
+        inputs = [value for each in self._data["inputs"] for value in self._declare(each)]
+        if operands is None:
+            self._builder.graph.inputs += inputs
+        else:
+            self._rename(inputs, operands)
+        for node in self._data["nodes"]:
+            self._node(node)
+        return [self._argument(each) for each in self._data["outputs"]]
+
+    def _rename(self, values: Sequence[Value], meanings: Sequence[Argument]) -> None:
+        self._names.update(zip((each.name for each in values), meanings, strict=True))
+
+    def _declare(self, argument: dict[str, Any]) -> Iterator[Value]:
+        """Even a constant takes a place among the inputs or outputs."""
+        kind, item = only_field(argument)
+        if kind in _LISTS:
+            for each in item:
+                yield from self._declare({_LISTS[kind]: each})
+        elif kind == "as_optional_tensor":
+            yield from self._declare(item)
+        elif kind == "as_tensor":
+            meta = self._data["tensor_values"].get(item["name"])
+            of = tensor_type(meta, has_offsets=self._has_offsets) if meta else TENSOR
+            yield self._define(item["name"], of)
+        elif kind == "as_custom_obj":
+            yield self._define(item["name"], Type(str(item["class_fqn"])))
+        elif kind in _SYMBOLS:
+            yield self._define(item.get("as_name", ""), _SYMBOLS[kind])
+        else:
+            yield Value(_CONSTANTS.get(kind, Type("NoneType")))
+
+    def _define(self, name: str, of: Type) -> Value:
+        value = self._names[str(name)] = Value(of, str(name))
+        return value
+
+    def _argument(self, argument: dict[str, Any]) -> Argument:
+        kind, item = only_field(argument)
+        if kind in _LISTS:
+            return tuple(self._argument({_LISTS[kind]: each}) for each in item)
+        if kind == "as_string_to_argument":
+            return tuple(map(self._argument, item.values()))
+        if kind in ("as_tensor", "as_custom_obj"):
+            return self._names[item["name"]]
+        if kind == "as_name":
+            return self._names[item]
+        if kind in _SYMBOLS or kind == "as_optional_tensor":
+            return self._argument(item)
+        return constant(kind, item)
+
+    def _node(self, node: dict[str, Any]) -> None:
+        target, builder = node["target"], self._builder
+        builder.location = location_in(node["metadata"].get("stack_trace") or "") or (
+            builder.location if self._depth else None
+        )
+        name = _operator_name(target)
+        if name.startswith("higher_order::"):
+            self._higher_order(name, node)
+            return
+        given = [(str(each["name"]), self._argument(each["arg"])) for each in node["inputs"]]
+        if name.startswith("python::") and self._arithmetic(target, given, node):
+            return
+        results = [tuple(self._declare(each)) for each in node["outputs"]]
+        arguments, surplus = self._in_schema_order(name, given)
+        outputs = tuple(value for result in results for value in result)
+        lists = []
+        if len(results) > 1:
+            # A list among several results is a value of its own.
+            kinds = (only_field(each)[0] in _LISTS for each in node["outputs"])
+            pairs = [
+                (Value(TENSORS) if is_list else result[0], result, is_list)
+                for result, is_list in zip(results, kinds, strict=True)
+            ]
+            outputs = tuple(value for value, _, _ in pairs)
+            lists = [
+                Node(LIST_UNPACK, (value,), items) for value, items, is_list in pairs if is_list
+            ]
+        made = Node(name, arguments, outputs, builder.location, surplus=surplus)
+        builder.graph.nodes += [with_casts(builder, made, self._autocast), *lists]
+
+    def _arithmetic(
+        self, target: str, given: list[tuple[str, Argument]], node: dict[str, Any]
+    ) -> bool:
+        function = target.rpartition(".")[2].strip("_").removeprefix("sym_")
+        operands = leaves_in(value for _, value in given)
+        try:
+            result = compute(self._builder, "add" if function == "sum" else function, *operands)
+        except KeyError:
+            return False
+        (declared,) = (value for each in node["outputs"] for value in self._declare(each))
+        self._names[declared.name] = converted(self._builder, result, declared.type.name)
+        return True
+
+    def _in_schema_order(
+        self, name: str, given: list[tuple[str, Argument]]
+    ) -> tuple[tuple[Argument, ...], tuple[str, ...]]:
+        """The arguments, and the names of the last ones if the schema lacks them."""
+        schema = self._builder.schemas.get(name)
+        if schema is None:
+            return tuple(value for _, value in given), tuple(key for key, _ in given)
+        named = dict(given)
+        for each in schema.parameters:
+            if each.default is None and each.name not in named:
+                raise ValueError(f"{name} has no argument {each.name}")
+        known = [named.pop(each.name, default_value(each)) for each in schema.parameters]
+        return (*known, *named.values()), tuple(named)
+
+    def _higher_order(self, name: str, node: dict[str, Any]) -> None:
+        if name == _DELEGATE:
+            hint = "Give the program as it was before lowering, or the .pte file."
+            raise InputError("is lowered to a delegate, whose operators are not in it", hint=hint)
+        builder, location = self._builder, self._builder.location
+        inputs = [each["arg"] for each in node["inputs"]]
+        bodies = [each["as_graph"]["graph"] for each in inputs if "as_graph" in each]
+        values = [self._argument(each) for each in inputs if "as_graph" not in each]
+        outputs = tuple(value for each in node["outputs"] for value in self._declare(each))
+        if name in _WRAPPERS:
+            count = next(place for place, each in enumerate(inputs) if "as_graph" in each)
+            autocast = self._autocast
+            if name == _AUTOCAST and values[0] == "cpu":
+                autocast = _autocast_of(*values[1:3])
+            results = self._inner(bodies[0], autocast).run(values[count:])
+            # A region that gives nothing is saved with one result, None.
+            self._rename(outputs, results if results or not outputs else [None])
+        elif name == "higher_order::cond":
+            condition, *operands = values
+            blocks = tuple(self._block(body, list(leaves_in(operands))) for body in bodies)
+            if [len(block.outputs) for block in blocks] != [len(outputs)] * 2:
+                raise ValueError("the branches of cond do not fit its outputs")
+            builder.location = location
+            test = converted(builder, condition, "bool")
+            builder.graph.nodes.append(Node(IF, (test,), outputs, location, blocks))
+        else:
+            # `auto_functionalized` and `with_effects` are given the operator that they run.
+            wrapped = [each["as_operator"] for each in inputs if "as_operator" in each]
+            attributes = tuple(("operator", f'"{_operator_name(each)}"') for each in wrapped[:1])
+            blocks = tuple(self._block(body, None) for body in bodies)
+            builder.graph.nodes.append(
+                Node(name, tuple(values), outputs, location, blocks, attributes)
+            )
+
+    def _inner(self, body: dict[str, Any], autocast: Autocast) -> _Decoder:
+        return _Decoder(body, self._builder, self._has_offsets, autocast, self._depth + 1)
+
+    def _block(self, body: dict[str, Any], operands: list[Argument] | None) -> Graph:
+        with self._builder.block() as block:
+            block.outputs = list(leaves_in(self._inner(body, self._autocast).run(operands)))
+        return block
+
+
+def _autocast_of(dtype: Argument, is_enabled: Argument) -> Autocast:
+    return None if not is_enabled else "Half" if dtype == 5 else "BFloat16"
+
+
+def _operator_name(target: str) -> str:
+    """`aten::add.Tensor` for `torch.ops.aten.add.Tensor`, and `python::mul` for `_operator.mul`."""
+    if target.startswith("torch.ops."):
+        name = target.removeprefix("torch.ops.").removesuffix(".default").replace(".", "::", 1)
+    else:
+        name = f"python::{target.rpartition('.')[2]}"
+    if not re.fullmatch(OPERATOR_NAME, name, re.ASCII):
+        raise ValueError(f"{target[:80]!r} is not an operator")
+    return name
