@@ -27,11 +27,17 @@ from .output import note
     is_flag=True,
     help="Take operators that the project's own C++ defines.",
 )
-def command(model: Path, output: Path, custom_operators: bool) -> None:
+@click.option(
+    "--portable",
+    is_flag=True,
+    help="Use only PyTorch's own operators, for a runtime that selective did not build.",
+)
+def command(model: Path, output: Path, custom_operators: bool, portable: bool) -> None:
     """Compile a .pt2 from torch.export, or a .ptl, into a .ptl to ship. Needs no torch.
 
     The result holds no Python source and no path. NAME.lines.json, which is written beside it,
     leads from its errors to your lines of Python. Keep that file, and do not ship it.
     """
-    lines = compile_model(model, output, CompileOptions(custom_operators=custom_operators))
+    options = CompileOptions(custom_operators=custom_operators, portable=portable)
+    lines = compile_model(model, output, options)
     note(f"wrote {output} ({output.stat().st_size:,} bytes) and {lines.name}")

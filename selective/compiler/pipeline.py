@@ -29,6 +29,8 @@ Pass = Callable[[Graph, Schemas], Graph]
 class CompileOptions:
     custom_operators: bool = False
     """Takes operators outside PyTorch's namespaces, which the runtime's own sources define."""
+    portable: bool = False
+    """Uses only PyTorch's own operators, for a runtime that `selective` did not build."""
 
 
 def lowered_programs(

@@ -27,7 +27,7 @@ def compiled(tmp_path):
 
     def load(path, **options):
         output = tmp_path / "compiled.ptl"
-        selective.compile_model(path, output, selective.CompileOptions(**options))
+        selective.compile_model(path, output, selective.CompileOptions(portable=True, **options))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             return _load_for_lite_interpreter(str(output))
