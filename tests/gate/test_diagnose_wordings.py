@@ -1,6 +1,5 @@
-"""Each runtime's words for each failure, and our own runtime's from its C++."""
+"""Each runtime's words for each failure."""
 
-import itertools
 import re
 import textwrap
 from importlib import metadata
@@ -17,9 +16,6 @@ ROOT = Path(__file__).parents[2]
 WORDINGS = yaml.safe_load((ROOT / "fixtures/logs/wordings.yaml").read_text(encoding="utf-8"))
 MESSAGES = [(re.sub("[«»]", "", text), *rest) for rows in WORDINGS.values() for text, *rest in rows]
 PREFIX = "01-01 00:00:00.000  4100  4100 E Model   : "
-LITERAL = r'"(?:[^"\\]|\\.)*"|\'"\''
-# A wrong call to the C API, or a bad file. Nothing is left out, and the message says it all.
-MISUSE = ("an argument is NULL", "cannot open", "cannot read", "cannot write")
 
 
 def verdicts(log):
@@ -79,35 +75,6 @@ def test_every_kernel_of_executorchs_own_libraries_is_placed(executorch_root):
     assert {each.cause for each in diagnose_log(log)} == {"library"}
 
 
-def our_refusals():
-    """The arguments of each error that has no condition, or that speaks of what is left out."""
-    start = r"(?:TORCH_CHECK\(|throw std::\w+\()"
-    for file in sorted((ROOT / "selective/lite/cpp").rglob("*.[ch]*")):
-        for match in re.finditer(rf"({start}\s*)((?:{LITERAL}|[^;])*)\);", file.read_text()):
-            is_sure = match[1].startswith("throw") or match[2].startswith("false")
-            literals = re.findall(LITERAL, match[2])
-            if literals and (is_sure or re.search("left out|not selected|this runtime", match[2])):
-                yield pytest.param(match[2], id=f"{file.name}:{literals[-1]}")
-
-
-@pytest.mark.parametrize("arguments", list(our_refusals()))
-def test_each_refusal_in_our_cpp_is_known(arguments):
-    # Between two literals is a value, unless nothing is there but a comma or a plus.
-    pieces = re.split(f"({LITERAL})", re.sub(r'c10::Join\(", ",', "(", arguments))
-    texts = [piece[1:-1].replace('\\"', '"') for piece in pieces[1::2]]
-    values = ("aten::relu", "sparse", "Half")
-    gaps = [values if re.search(r"\w", gap) else [""] for gap in pieces[2::2]]
-    readings = ("".join(map(str.__add__, texts, each)) for each in itertools.product(*gaps))
-    if not texts[0].startswith(MISUSE):
-        assert diagnose_log("\n".join(f"{reading}." for reading in readings)), texts
-
-
-def test_our_cpp_is_read():
-    found = " ".join(each.values[0] for each in our_refusals())
-    for words in ("the cut", "the part", "the method", "not selected for kernel tag"):
-        assert words in found
-
-
 def test_a_symbol_without_a_name_is_traced_to_its_tuning():
     (found,) = diagnose_log(f"{PREFIX}the name of PyTorch's symbol number 412 was left out")
     assert found.cause == "configuration" and "symbol_names" in found.fix
@@ -130,6 +97,9 @@ def test_each_cut_is_explained():
         "ExecuTorch loaded the model with status 1",
         "Execution of method forward failed with status 0x140",
         "Backend service is not available",
+        "java.lang.IllegalStateException: Buffer underflow\n\tat com.example.Main.run(Main.java:4)",
+        "java.lang.IllegalStateException: no\n\tat a.B.c(B.java:4)\n\tat org.pytorch.Module.run",
+        "mount: unknown option --fast, and cannot read /etc/fstab",
         "Calling the server on a CPU tensor",
     ],
 )

@@ -134,11 +134,6 @@ def _dtype_unhandled(known: KernelEvidence, message: Message) -> Found:
     yield Diagnosis("no-kernel", (message.groups[0], switch), fix)
 
 
-def _unavailable_backend(name: str) -> Diagnosis:
-    fix = "It is linked, and this device cannot run it. Export the model for another backend."
-    return Diagnosis("delegate", (name,), fix)
-
-
 def _registered_twice(known: KernelEvidence, message: Message) -> Found:
     if name := _operator_after(known, message):
         yield Diagnosis("duplicate", (name,), LINK_ONE_REGISTRY)
@@ -149,22 +144,6 @@ def _registry_full(_: KernelEvidence, message: Message) -> Found:
     yield Diagnosis("capacity", (f"MAX_KERNEL_NUM={limit}",), MAKE_ROOM)
 
 
-def _input_dtype(place: str, wanted: str) -> Diagnosis:
-    fix = f"The model was exported for {wanted} there, and takes no other dtype. Cast the input."
-    return Diagnosis("input", (f"input {place}",), fix)
-
-
-def _input_shape() -> Diagnosis:
-    fix = "Pass the shape that the model was exported with, or export it with dynamic_shapes."
-    return Diagnosis("input", (), fix)
-
-
-def _no_method(name: str) -> Diagnosis:
-    return Diagnosis(
-        "no-method", (name,), "Call a method that the program has, or export this one."
-    )
-
-
 RULES: dict[str, Callable[[KernelEvidence, Message], Found]] = {
     r"Missing operator: \[-?\d+\]": _named_operator,
     rf"kernel '({OPERATOR_NAME})' not found": _named_operator,
@@ -173,12 +152,8 @@ RULES: dict[str, Callable[[KernelEvidence, Message], Found]] = {
     r"Backend ([\w.-]{1,60}?) is not registered": always(
         lambda name: Diagnosis("delegate", (name,), LINK_THE_BACKEND)
     ),
-    r"Backend (\w{1,40}?Backend) is not available": always(_unavailable_backend),
     "Re-registering": _registered_twice,
     r"kernels to be registered is larger than the limit (?:(\d+)\.)?": _registry_full,
-    r"Input (\d+) has unexpected scalar type: expected (\w+?) but was": always(_input_dtype),
-    "Attempted to resize a static tensor": always(_input_shape),
-    r"No method named '(\w+)' in program": always(_no_method),
     "Program identifier '[^\0]{0,8}' != expected": always(
         lambda: Diagnosis("file", (), NOT_A_PROGRAM)
     ),

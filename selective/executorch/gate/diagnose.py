@@ -9,6 +9,7 @@ from selective.executorch.gate.builds import held_plan
 from selective.executorch.gate.needs import plan_of
 from selective.executorch.libraries import load_offer
 from selective.executorch.plan import plan_kernels
+from selective.gate.cause_table import read_causes
 from selective.gate.lock import Lock
 from selective.gate.messages import Given, Rules, bound
 
@@ -19,4 +20,5 @@ def log_rules(given: Given) -> Rules:
     if isinstance(held, Path):
         plan, _ = held_plan(held, offer)
     needed = plan_kernels(given.models) if given.models else None
-    return bound(causes.RULES | error_codes.RULES, causes.KernelEvidence(offer, plan, needed))
+    rules = bound(causes.RULES | error_codes.RULES, causes.KernelEvidence(offer, plan, needed))
+    return rules | read_causes(Path(__file__).with_name("causes.yaml"))

@@ -58,7 +58,7 @@ _PLAIN = {
 _IN_WORDS = {
     "operator": ("operator", "library", "linker", "no-kernel"),
     "delegate": ("delegate", "no-method"),
-    "input": ("input", "no-method", "no-kernel", "dtype"),
+    "input": ("input", "no-method", "no-kernel", "dtype", "dim-order"),
     "error-code": tuple(CAUSES),
 }
 

@@ -10,9 +10,10 @@ from selective.builds.input_dtypes import built_for
 from selective.catalog.release import Release
 from selective.core.dtypes import dtype_from_numpy
 from selective.core.profile import combined
+from selective.gate.cause_table import read_causes
 from selective.gate.lock import Lock, united
 from selective.gate.messages import Given, Rules, bound
-from selective.lite.gate import causes, causes_in_builds, causes_in_models
+from selective.lite.gate import causes, causes_in_builds, causes_in_calls, causes_in_models
 from selective.lite.gate.known import Evidence
 
 
@@ -23,7 +24,8 @@ def log_rules(release: Release, given: Given) -> Rules:
         known = _with_lock(known, given.held)
     elif given.held:
         known = _with_build(known, given.held)
-    return bound(causes.RULES | causes_in_builds.RULES | causes_in_models.RULES, known)
+    rules = causes.RULES | causes_in_builds.RULES | causes_in_models.RULES | causes_in_calls.RULES
+    return bound(rules, known) | read_causes(Path(__file__).with_name("causes.yaml"))
 
 
 def _with_lock(known: Evidence, lock: Lock) -> Evidence:
