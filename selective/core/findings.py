@@ -10,6 +10,11 @@ from selective.core.errors import InputError, VerificationError, first_few
 ERROR, WARNING = "error", "warning"
 DENIED = "denied-operator"
 ALLOW = "Change the model, or take it off the deny list."
+TRAINING = "training-mode"
+EVALUATE = (
+    "Call eval() on the module before exporting it, and pass training=self.training to functional"
+    " layers. If this is meant, give the model `allow_training: true` in selective.yaml."
+)
 _MAX_SHOWN = 20
 
 

@@ -6,19 +6,30 @@ from collections.abc import Collection, Iterable
 
 from selective.core.deny import denying_pattern, unmatched_patterns
 from selective.core.errors import first_few
-from selective.core.findings import ERROR, Finding, denial
+from selective.core.findings import ERROR, EVALUATE, TRAINING, Finding, denial
 from selective.core.inputs import Inputs
 from selective.executorch import facts
 from selective.executorch.plan import KernelPlan, why_missing
 
 NO_KERNEL = "no-kernel"
+# The exporter keeps it only where it is live. It refuses the other layers of training.
+_DROPOUT = "aten::native_dropout.out"
 _OWN_NAMESPACES = ("aten::", "executorch_prim::")
 
 
 def findings(inputs: Inputs, plan: KernelPlan, deny: Collection[str] = ()) -> list[Finding]:
     """`deny` are patterns besides the project's."""
     patterns = (*(inputs.project.deny if inputs.project else ()), *deny)
-    return [*missing_kernels(plan), *_unmatched(plan, patterns), *denied_in(plan, patterns)]
+    denied = [*_unmatched(plan, patterns), *denied_in(plan, patterns)]
+    return [*missing_kernels(plan), *_training_mode(inputs), *denied]
+
+
+def _training_mode(inputs: Inputs) -> Iterable[Finding]:
+    for source in (each for each in inputs.sources if not each.allow_training):
+        for method in source.program.methods if source.program else ():
+            if _DROPOUT in method.kernel_keys:
+                message = f"{method.name} is in training mode: {_DROPOUT} drops values at random"
+                yield Finding(ERROR, TRAINING, source.name, message, EVALUATE, _DROPOUT)
 
 
 def _unmatched(plan: KernelPlan, patterns: Collection[str]) -> Iterable[Finding]:

@@ -236,6 +236,10 @@ class InputFiles:
         real = entry.path.resolve()
         if not (detail := details_of(entry)):
             return
+        # It is the last of the keys, and the only one that ExecuTorch uses.
+        if real in self.programs and detail == "allow_training":
+            self._entries[real] = entry
+            return
         if real in self.programs:
             message = f"{entry.path} has {detail}, which only the lite interpreter uses"
             raise InputError(message, where=where, hint=f"Remove its `{detail}`.")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from selective.core.deny import denying_pattern
 from selective.core.errors import first_few
-from selective.core.findings import DENIED, cautions, faults
+from selective.core.findings import DENIED, TRAINING, cautions, faults
 from selective.core.inputs import Inputs
 from selective.executorch import facts
 from selective.executorch.findings import NO_KERNEL, denied_in, findings
@@ -74,6 +74,11 @@ class KernelCheck:
         self._findings = findings(inputs, self._plan, deny)
         report.warnings += cautions(self._findings)
         self._files = {s.name: s.program.path for s in inputs.sources if s.program}
+        report.failures += (
+            Failure("unsupported", f.where, f.message, hint=f.fix, file=self._files.get(f.where))
+            for f in self._findings
+            if f.code == TRAINING
+        )
         self._held: list[tuple[str, KernelPlan]] = []
         self._vouched_for: set[str] = set()
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from selective.catalog.recipe import matches
 from selective.core.bytecode import Contents, Dictionary
-from selective.core.findings import ERROR, Finding
+from selective.core.findings import ERROR, EVALUATE, TRAINING, Finding
 from selective.core.inputs import Source
 from selective.graph.ir import family_of
 from selective.lite.findings.calls import chosen_functions
@@ -15,11 +15,6 @@ from selective.lite.findings.context import Context
 from selective.lite.findings.models import stored_objects
 from selective.lite.findings.obstacles import Arguments, Odds, odds_of
 from selective.lite.findings.paths import Paths, call_sites
-
-_FIX = (
-    "Call eval() on the module before tracing or scripting it, and pass training=self.training to"
-    " functional layers. If this is meant, give it `allow_training: true` in selective.yaml."
-)
 
 
 class _Layer(NamedTuple):
@@ -83,7 +78,7 @@ def training_mode(source: Source, context: Context) -> Iterator[Finding]:
         }
         for name in sorted(live):
             message = f"{function.name[:100]} is in training mode: {name} {effects[name]}"
-            yield Finding(ERROR, "training-mode", source.name, message, _FIX, name)
+            yield Finding(ERROR, TRAINING, source.name, message, EVALUATE, name)
 
 
 def _odds_of_training(parameters: Collection[str], arguments: Arguments) -> Odds:

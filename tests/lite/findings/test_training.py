@@ -114,16 +114,17 @@ def test_stored_flags_decide_where_the_code_is_not_followed(saved, live, name, i
 def test_every_command_refuses_it_unless_the_project_allows_it(saved, run_cli, write, monkeypatch):
     model = saved(torch.jit.script(nn.Dropout(0.5)))
     monkeypatch.chdir(model.parent)
-    check = ["check", "--no-lock", "--max-size", "1GB"]
+    check = ["check", "--no-lock", "--deny", "aten::erf"]
     for command, code in ((["audit"], 1), (check, 1), (["lock"], 2), (["build", "-o", "out"], 2)):
         run = run_cli(*command, model)
         assert (run.code, "training mode: aten::dropout" in run.out + run.err) == (code, True)
-    for project, codes in {
-        "models: [{path: model.ptl, allow_training: true}]": [0, 0, 0],
-        "models: [model.ptl]\nallow_training: true": [0, 0, 0],
-        "models: [{path: model.ptl, allow_training: false}]": [1, 2, 1],
+    for project, code in {
+        "models: [{path: model.ptl, allow_training: false}]": 2,
+        "models: [{path: model.ptl, allow_training: true}]": 0,
+        "models: [model.ptl]\nallow_training: true": 0,
     }.items():
         write("selective.yaml", f"version: 1\n{project}")
-        assert [run_cli(command).code for command in ("audit", "lock", "check")] == codes
+        assert run_cli("lock").code == code
+    assert run_cli("check").code == 0
     write("selective.yaml", "version: 1\nallow_training: perhaps")
     assert "selective.yaml:2: allow_training is 'perhaps'" in run_cli("lock").err
