@@ -130,6 +130,7 @@ def _summary(result: BuildResult) -> list[str]:
     lines += [
         f"  needs {name} beside it: {n:,} bytes" for name, n in result.shared_libraries.items()
     ]
+    lines += [f"{path}: the model to ship for {name}" for name, path in result.models.items()]
     return lines
 
 

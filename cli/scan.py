@@ -32,7 +32,9 @@ def command(
 
     This is what the inputs say: the operators that these call in turn are not added.
     """
-    inputs = read_inputs(arguments, runtime=runtime, functionalize=functionalize, methods=methods)
+    inputs = read_inputs(
+        arguments, runtime=runtime, functionalize=functionalize, methods=methods, portable=True
+    )
     for text in inputs.notes:
         note(text)
     if output != STDOUT:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,11 +16,13 @@ from selective.builds.names import (
     SIZES_NAME,
 )
 from selective.builds.publish import publish, require_ours, require_publishable, require_writable
+from selective.builds.shipped import shipped_files, shipped_names
 from selective.core.inputs import Inputs
 from selective.core.platforms import BENCH, RUNNER
 from selective.emit.header import HEADER_NAME
 from selective.emit.selection_yaml import SELECTION_NAME
 from selective.system import kinds
+from selective.system.files import Content
 from selective.system.ownership import require_no_input
 from selective.toolchain.linker import DEBUG_SYMBOLS, DSYM_INFO, DSYM_SYMBOLS
 
@@ -35,17 +37,35 @@ _NAMES = (MANIFEST_NAME, HEADER_NAME, SELECTION_NAME, API_HEADER, *_OPAQUE, *REG
 def require_free_for_build(folder: Path, inputs: Inputs) -> None:
     """Raises now, before anything is compiled, what publishing a build there would."""
     require_writable(folder)
-    require_no_input((folder / name for name in _NAMES), inputs.named_files)
-    require_ours(folder, _NAMES, _listed(folder))
+    names = (*_NAMES, *shipped_files(inputs))
+    require_no_input((folder / name for name in names), inputs.named_files)
+    require_ours(folder, names, _listed(folder))
 
 
-def publish_builds(builds: Mapping[Path, Mapping[str, bytes]]) -> None:
-    """A folder may have held a build of another selection, or for another target."""
+def publish_builds(
+    builds: Mapping[Path, Mapping[str, Content]], spared: Collection[Path] = ()
+) -> None:
+    """A folder may have held a build of another selection, or for another target.
+
+    The models that it compiled are removed, but for the `spared` ones, which are inputs now.
+    """
     for folder, files in builds.items():
         require_publishable(files, folder, _listed(folder))
     for folder, files in builds.items():
         listed = _listed(folder)
-        publish(files, folder, sweep=(*_NAMES, *listed), listed=listed, executable=("bin/", "lib/"))
+        earlier = (
+            name
+            for names in _earlier_models(folder)
+            if (folder / names[0]).resolve() not in spared
+            for name in names
+        )
+        publish(
+            files,
+            folder,
+            sweep=(*_NAMES, *listed, *earlier),
+            listed=listed,
+            executable=("bin/", "lib/"),
+        )
 
 
 def _listed(folder: Path) -> set[str]:
@@ -57,3 +77,11 @@ def _listed(folder: Path) -> set[str]:
         companions = json.loads((folder / MANIFEST_NAME).read_bytes())["shared_libraries"]
         names |= {f"lib/{name}" for name in companions if "/" not in name}
     return names
+
+
+def _earlier_models(folder: Path) -> list[tuple[str, str]]:
+    """The files that an earlier build left for its `.pt2` inputs."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        names = json.loads((folder / MANIFEST_NAME).read_bytes())["models"]
+        return [shipped_names(each) for each in names if each.endswith(".pt2") and ".." not in each]
+    return []

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from selective.builds.names import MANIFEST_NAME, PACKAGING, SIZES_NAME
 from selective.core.errors import InputError
 from selective.system import kinds
-from selective.system.files import has_content, write_together
+from selective.system.files import Content, has_content, write_together
 from selective.system.ownership import Kind, require_replaceable, unwritable
 
 _KINDS = {
@@ -19,6 +19,8 @@ _KINDS = {
     "selected_operators.yaml": kinds.SELECTION,
     "selective_kernels.json": kinds.KERNELS_MANIFEST,
     f"{PACKAGING}/parts.json": kinds.PACKAGING_PARTS,
+    "*.ptl": kinds.COMPILED_MODEL,
+    "*.lines.json": kinds.SOURCE_LINES,
     "*/contents.json": kinds.PACKAGE_CONTENTS,
     "*selective[-_]*": kinds.RUNTIME | kinds.GENERATED,
 }
@@ -52,7 +54,7 @@ def require_ours(folder: Path, names: Iterable[str], listed: Collection[str] = (
 
 
 def require_publishable(
-    files: Mapping[str, bytes], folder: Path, listed: Collection[str] = ()
+    files: Mapping[str, Content], folder: Path, listed: Collection[str] = ()
 ) -> None:
     """For a command with several folders, which must know of each before it writes any."""
     changed = (name for name, content in files.items() if not has_content(folder / name, content))
@@ -60,7 +62,7 @@ def require_publishable(
 
 
 def publish(
-    files: Mapping[str, bytes],
+    files: Mapping[str, Content],
     folder: Path,
     *,
     sweep: Iterable[str] = (),

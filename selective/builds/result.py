@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from selective.builds.manifest import Manifest
@@ -42,3 +42,5 @@ class BuildResult:
     traced_on: str | None = None
     is_rig: bool = False
     """The checks ran on a rig, and the library does not run on the platform itself."""
+    models: Mapping[str, Path] = field(default_factory=dict)
+    """For each `.pt2` among the inputs, the compiled file to ship."""

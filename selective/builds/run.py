@@ -16,6 +16,7 @@ from selective.builds.tolerance import as_text
 from selective.core.errors import ToolError, VerificationError
 from selective.core.platforms import RUNNER
 from selective.read.models import read_model
+from selective.read.ptl.places import with_source_line
 from selective.read.samples import Call
 from selective.system.cache import scratch_folder
 from selective.toolchain.machines import Machine
@@ -82,7 +83,7 @@ def run_program(
         raise ToolError(cause, where=str(folder.parent), hint="Free some disk space.")
     if result.returncode < 0:
         cause = f"{signal.strsignal(-result.returncode)}\n{cause}".strip()
-    cause = _with_cast_advice(cause, model, call)
+    cause = _with_cast_advice(with_source_line(cause, model), model, call)
     doing = f"running {call.label}" if call.method else "loading it"
     raise VerificationError(f"{doing} failed: {cause}", where=str(model))
 

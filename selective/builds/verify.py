@@ -41,7 +41,7 @@ def verify(
         for call in calls[source.name]:
             assert source.model
             try:
-                outputs = run_call(build, source.model.path, call, machine=machine)
+                outputs = run_call(build, source.model.file, call, machine=machine)
             except VerificationError as error:
                 failures.append(f"{source.name}: {error.message}")
                 continue

@@ -7,9 +7,11 @@ from pathlib import Path
 from selective.builds.bench import BenchOptions, BenchResult, bench_call
 from selective.builds.folder import open_build
 from selective.builds.provenance import machine_for_build
+from selective.compiler.staged import runnable_model, running
 from selective.core.errors import InputError
+from selective.core.model import Model
 from selective.core.platforms import BENCH
-from selective.read.models import read_model, sample_beside
+from selective.read.models import sample_beside
 from selective.read.samples import Call, find_method, read_sample
 
 
@@ -28,15 +30,18 @@ def bench_model(
     if not (build / BENCH).is_file():
         hint = "Earlier releases did not make one. Build it again."
         raise InputError(f"has no {BENCH}", where=str(build), hint=hint)
-    call = _call_to_time(model, Path(sample) if sample else None, options.method)
+    read, examples = runnable_model(model)
+    example = next((each.path for each in examples if each.method == options.method), None)
+    chosen = Path(sample) if sample else sample_beside(model, options.method) or example
+    call = _call_to_time(read, chosen, options.method)
     call = call.functionalized if options.functionalize else call
-    return bench_call(folder, model, call, options, machine_for_build(build))
+    with running(read) as file:
+        return bench_call(folder, file, call, options, machine_for_build(build))
 
 
-def _call_to_time(path: Path, sample: Path | None, name: str) -> Call:
-    model = read_model(path)
+def _call_to_time(model: Model, sample: Path | None, name: str) -> Call:
     method = find_method(model, name)
-    if sample := sample or sample_beside(path, name):
+    if sample:
         return read_sample(sample, method)
     if getter := dict(model.bundled_inputs).get(name):
         return Call("its first bundled input", name, ("--bundled", getter))

@@ -10,6 +10,7 @@ from selective.builds.layout import publish_builds, require_free_for_build
 from selective.builds.options import BuildOptions
 from selective.builds.provenance import remember
 from selective.builds.result import BuildResult, Built
+from selective.builds.shipped import shipped_files, shipped_names
 from selective.commands.lock import locked_goal, locked_mode
 from selective.commands.runtimes import runtime_for
 from selective.core.errors import InputError
@@ -62,8 +63,11 @@ def build_runtimes(
     for caution in dict.fromkeys(cautions(found)):
         reporter.warn(caution)
     builds = {folders[b.target.name]: b for b in runtime.build(inputs, chosen, options, reporter)}
-    publish_builds({path: built.files for path, built in builds.items()})
-    return [_published(built, path) for path, built in builds.items()]
+    publish_builds(
+        {path: {**built.files, **shipped_files(inputs)} for path, built in builds.items()},
+        spared={source.model.path.resolve() for source in inputs.sources if source.model},
+    )
+    return [_published(built, path, inputs) for path, built in builds.items()]
 
 
 def _chosen_targets(inputs: Inputs, names: Sequence[str]) -> list[Target]:
@@ -80,7 +84,7 @@ def _chosen_targets(inputs: Inputs, names: Sequence[str]) -> list[Target]:
     return list(by_name.values())
 
 
-def _published(built: Built, folder: Path) -> BuildResult:
+def _published(built: Built, folder: Path, inputs: Inputs) -> BuildResult:
     manifest = built.manifest
     remember(manifest, built.provenance)
     return BuildResult(
@@ -97,4 +101,9 @@ def _published(built: Built, folder: Path) -> BuildResult:
         is_runnable=built.is_runnable,
         traced_on=manifest.traced_on,
         is_rig=manifest.rig,
+        models={
+            source.name: folder / shipped_names(source.name)[0]
+            for source in inputs.sources
+            if source.model and source.model.compiled
+        },
     )

@@ -43,7 +43,7 @@ def _watched(arguments: Sequence[str]) -> Iterator[Path]:
             yield from (each for each in path.rglob("*") if _is_searched(each, path))
             yield from files_in_folder(path)[0]
     for source in inputs.sources:
-        yield from (sample.path for sample in source.samples)
+        yield from (sample.path for sample in source.samples if not sample.is_example)
         if source.model and not any(
             each.path.stem == source.model.path.stem for each in source.samples
         ):

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from selective.builds.targets import each_target
 from selective.commands.inputs import read_inputs
 from selective.commands.runtimes import runtime_for
+from selective.compiler.staged import runnable_model
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError
 from selective.core.inputs import Inputs, Source
@@ -22,7 +23,7 @@ from selective.gate.lock import Lock
 from selective.gate.lock_file import read_lock
 from selective.gate.logs import read_log
 from selective.gate.messages import Given, find_failures
-from selective.read.models import is_model_file, is_program_file, model_selection, read_model
+from selective.read.models import is_model_file, is_program_file, model_selection
 
 
 def diagnose_log(
@@ -76,7 +77,7 @@ def _read_models(
     if runtime == EXECUTORCH:
         return read_inputs(models, kernels=kernels)
     # A list would say nothing of the tensors and classes that are looked for.
-    read = [read_model(Path(model)) for model in models]
+    read = [runnable_model(Path(model))[0] for model in models]
     sources = tuple(Source(each.path.name, model_selection(each), model=each) for each in read)
     return Inputs(sources, SelectiveBuilder().merge(*(source.selection for source in sources)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from selective.commands.inputs import as_portable
 from selective.commands.runtimes import Runtime, runtime_for
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError
@@ -68,6 +69,7 @@ def _generate(
     op_deps: ExtraEdges | None,
     reporter: Reporter | None,
 ) -> Generated:
+    inputs = as_portable(inputs) if inputs.runtime == LITE else inputs
     options = SelectionOptions(op_deps=op_deps, is_own_build=True, may_keep_less=False)
     require_no_input([folder / SELECTION_NAME], inputs.named_files)
     found, reporter = runtime.findings(inputs, options), reporter or Reporter()

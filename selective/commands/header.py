@@ -31,7 +31,9 @@ def write_header_files(
 ) -> list[str]:
     """Write the header, and perhaps `selected_operators.yaml`. Returns notes for the user."""
     # PyTorch's header scripts take files that have kernel keys too.
-    reading = read_files(arguments, runtime, kernels, functionalize, trust_kernel_keys=False)
+    reading = read_files(
+        arguments, runtime, kernels, functionalize, portable=True, trust_kernel_keys=False
+    )
     if reading.runtime == EXECUTORCH:
         from selective.executorch.generate import generate_headers
 

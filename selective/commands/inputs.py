@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from selective.catalog.release import load_release
 from selective.commands.runtime_choice import choose_runtime
+from selective.core.builder import SelectiveBuilder
 from selective.core.runtimes import EXECUTORCH
 from selective.read.inputs import InputFiles
+from selective.read.models import model_selection
 
 if TYPE_CHECKING:
-    from selective.core.inputs import Inputs
+    from selective.core.inputs import Inputs, Sample
+    from selective.core.model import Model
 
 
 class Reading(NamedTuple):
@@ -31,15 +36,19 @@ def read_inputs(
     kernels: Sequence[str | Path] = (),
     functionalize: str | None = None,
     methods: Sequence[str] = (),
+    portable: bool = False,
 ) -> Inputs:
     """Read and merge models, graphs, operator files, folders, `@list-file`s and one project file.
 
     With no arguments, reads `selective.yaml` in the current folder. The runtime is chosen from the
     inputs, unless `runtime` or `kernels` say. `functionalize` is what to remove from the graphs:
     `mutations_and_views` or `mutations`. `methods` are the only ones of the models to keep.
-    Raises `InputError`.
+    A `.pt2` is compiled, with only PyTorch's own operators if `portable`. Raises `InputError`.
     """
-    return read_files(arguments, runtime, kernels, functionalize, methods=methods).as_inputs()
+    read = read_files(
+        arguments, runtime, kernels, functionalize, methods=methods, portable=portable
+    )
+    return read.as_inputs()
 
 
 def read_files(
@@ -49,17 +58,44 @@ def read_files(
     functionalize: str | None,
     *,
     methods: Sequence[str] = (),
+    portable: bool = False,
     trust_kernel_keys: bool = True,
 ) -> Reading:
     """With `trust_kernel_keys`, kernel keys alone are enough to choose ExecuTorch."""
     if any(isinstance(each, str) for each in (arguments, kernels, methods)):
         raise TypeError("expected a list of paths, not one string")
-    files = InputFiles(arguments, load_release(), functionalize, methods)
+    files = InputFiles(arguments, load_release(), functionalize)
     kernels = tuple(kernels or (files.project.kernels if files.project else ()))
     hints = files.selections.values() if trust_kernel_keys else ()
     chosen = choose_runtime(files.needs, runtime, files.project, kernels, hints)
+    compiler = partial(_compiled, portable=portable)
+    files.finish(methods, None if chosen == EXECUTORCH else compiler)
     if chosen == EXECUTORCH:
         from selective.executorch.interpret import interpret
 
         interpret(files, kernels, was_asked=bool(runtime or files.project))
     return Reading(files, chosen, kernels)
+
+
+def as_portable(inputs: Inputs) -> Inputs:
+    """With each `.pt2` compiled again, for a runtime that has only PyTorch's own operators."""
+    from selective.read.methods import without_methods
+
+    sources = list(inputs.sources)
+    for place, source in enumerate(sources):
+        if source.model and source.model.compiled:
+            whole, _ = _compiled(source.model.path, portable=True)
+            model = without_methods(whole, [each.name for each in source.model.left_out])
+            selection = model_selection(model).with_origin(source.name)
+            samples = tuple(each for each in source.samples if not each.is_example)
+            sources[place] = replace(source, model=model, selection=selection, samples=samples)
+    merged = SelectiveBuilder().merge(*(each.selection for each in sources))
+    return replace(inputs, sources=tuple(sources), selection=merged)
+
+
+def _compiled(path: Path, *, portable: bool) -> tuple[Model, list[Sample]]:
+    from selective.compiler.pipeline import CompileOptions
+    from selective.compiler.staged import staged_model
+
+    # Whether the project defines a custom operator is for the findings to say, as for a `.ptl`.
+    return staged_model(path, CompileOptions(custom_operators=True, portable=portable))

@@ -12,8 +12,8 @@ import numpy as np
 from selective.builds.folder import open_build
 from selective.builds.run import run_call
 from selective.builds.tolerance import Tolerance, compare
+from selective.compiler.staged import runnable_model, running
 from selective.core.errors import InputError, VerificationError
-from selective.read.models import read_model
 from selective.read.samples import expected_outputs, find_method, read_sample
 
 
@@ -32,8 +32,10 @@ def run_model(
         if not path.is_file():
             name = path.relative_to(build)
             raise InputError(f"has no {name}", where=str(build), hint="Build it again.")
-    call = read_sample(Path(sample), find_method(read_model(Path(model)), method))
-    return run_call(build, Path(model), call.functionalized if functionalize else call)
+    read, _ = runnable_model(Path(model))
+    call = read_sample(Path(sample), find_method(read, method))
+    with running(read) as file:
+        return run_call(build, file, call.functionalized if functionalize else call)
 
 
 def compare_with_sample(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from selective.core.backends import STRIDED, Layout
 from selective.core.dtypes import DType
 from selective.core.errors import InputError
+from selective.core.profile import Pairs
 
 MAX_DIMENSIONS = 64
 
@@ -113,3 +114,5 @@ class Contents:
     module: Object
     type_names: set[str]
     """Every type that the loader resolves, wherever the file names it."""
+    input_dtypes: Pairs = frozenset()
+    """Those that a compiled model insists on, by `METHOD.N` for the Nth argument."""

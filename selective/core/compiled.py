@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import NamedTuple
+from pathlib import PurePath
+from typing import NamedTuple, TypeVar
 
 NOTES_ENTRY = "selective.json"
 """In the model's archive. The loader ignores it."""
 FORMAT_VERSION = 1
+MODELS_FOLDER, LINES_FOLDER = "models", "debug"
+"""In a build folder."""
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 
 class Place(NamedTuple):
@@ -24,5 +28,5 @@ def handle_of(position: int) -> int:
     return -2 - position
 
 
-def lines_beside(model: Path) -> Path:
+def lines_beside(model: AnyPath) -> AnyPath:
     return model.with_name(f"{model.stem}.lines.json")

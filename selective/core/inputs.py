@@ -18,6 +18,8 @@ class Sample:
 
     path: Path
     method: str = "forward"
+    is_example: bool = False
+    """A temporary file, with the example inputs that a `.pt2` holds."""
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,13 @@ class Model:
     left_out: tuple[Method, ...] = ()
     """Methods of the file that the user did not choose. They are not among `methods`."""
     code: Contents | None = field(default=None, compare=False, repr=False)
+    compiled: Path | None = field(default=None, compare=False, repr=False)
+    """If `path` is a `.pt2`: the temporary `.ptl` that it was compiled to."""
+
+    @property
+    def file(self) -> Path:
+        """The one to read and to run. Messages name `path`."""
+        return self.compiled or self.path
 
     @property
     def callable_names(self) -> frozenset[str]:

@@ -29,6 +29,7 @@ _CONVERSIONS = {
 }
 # With so few comparisons, a runtime is likely to have those that the next model needs.
 _MIRRORED = {"gt": "lt", "ge": "le"}
+_LARGEST_PRODUCT = 8
 
 
 def converted(builder: Builder, number: Argument, kind: str) -> Argument:
@@ -72,11 +73,13 @@ def compute(builder: Builder, function: str, *operands: Argument) -> Argument:
             return compute(builder, "eq", number, compute(builder, "floor", number))
         case "log2", [number]:
             return call("aten::log", "float", number, 2, overload="float_float")
+        # The interpreter's power of integers gives a float, whatever its schema says.
+        case "pow", [base, int(exponent)] if 1 <= exponent <= _LARGEST_PRODUCT:
+            return compute(builder, "mul", *[base] * exponent)
         case "pow", [_, exponent]:
             is_whole = kind == "int" and not (isinstance(exponent, int) and exponent < 0)
-            if is_whole:
-                return call("aten::pow", "int", *operands, overload="int_to_int")
-            return call("aten::pow", "float", *operands)
+            power = call("aten::pow", "float", *operands)
+            return converted(builder, power, "int") if is_whole else power
         case _, [number] if function in _OF_FLOATS:
             return call(f"aten::{function}", "float", number)
         case _, [number] if function in _UNARY:

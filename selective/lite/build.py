@@ -106,7 +106,7 @@ def _build(request: Request, options: BuildOptions, reporter: Reporter) -> _Veri
             if not is_reused or request.mode != TRACED:
                 raise
             # The key leaves out the weights, and new ones can send a sample down another branch.
-            weights = (file_digest(each.model.path) for each in inputs.sources if each.model)
+            weights = (file_digest(each.model.file) for each in inputs.sources if each.model)
             for_weights = shared.with_name(digest(shared.name, *weights))
             contents, checks, entries = verified(for_weights)
             # It is what leads the next build here.

@@ -14,7 +14,7 @@ from selective.read.models import is_model_file
 from selective.system.kinds import REPORT
 from selective.system.text import content_lines, decode, missing_file_hint, read_text, reading
 
-_MODEL_SUFFIXES = (".ptl", ".ff", ".pte", ".bpte")
+_MODEL_SUFFIXES = (".pt2", ".ptl", ".ff", ".pte", ".bpte")
 _DATA_SUFFIXES = (".yaml", ".yml", ".json")
 _PROSE_SUFFIXES = (".md", ".rst")
 # Our own outputs, which would feed an old selection back in, and virtual environments.
@@ -95,7 +95,7 @@ def _is_foreign(files: list[str]) -> bool:
 def _is_meant_as_input(path: Path) -> bool:
     """Errs towards yes: a damaged input must be reported, not silently left out."""
     suffix = path.suffix.lower()
-    if suffix in (*_MODEL_SUFFIXES, ".pt2") or (suffix in _DATA_SUFFIXES and not path.exists()):
+    if suffix in _MODEL_SUFFIXES or (suffix in _DATA_SUFFIXES and not path.exists()):
         return True
     if suffix in (*_PROSE_SUFFIXES, ".ptd") or not path.is_file():
         return False

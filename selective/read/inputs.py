@@ -5,7 +5,7 @@ What a single flat list does not need is imported where it is used, to keep star
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,10 +25,12 @@ from selective.read.lists.tracer_layout import take_operators
 from selective.system.text import read_text, reading
 
 if TYPE_CHECKING:
-    from selective.core.inputs import Inputs
+    from selective.core.inputs import Inputs, Sample
     from selective.core.model import Model
     from selective.core.program import Program
     from selective.core.project import Project, ProjectModel
+
+    Compiler = Callable[[Path], tuple[Model, list[Sample]]]
 
 
 class InputFiles:
@@ -39,7 +41,6 @@ class InputFiles:
         arguments: Sequence[str | Path],
         release: Release,
         functionalize: str | None,
-        methods: Collection[str] = (),
     ) -> None:
         self._release = release
         self._functionalize = checked_mode(functionalize)
@@ -55,6 +56,9 @@ class InputFiles:
         self.programs: dict[Path, Program] = {}
         self.samples: dict[Path, list[tuple[Path, str]]] = {}
         self.project: Project | None = None
+        self._exported: list[Path] = []
+        """The `.pt2` files, which are read once it is known what they are for."""
+        self._examples: dict[Path, list[Sample]] = {}
         self._entries: dict[Path, ProjectModel] = {}
         """What the project file says of each model."""
         self.notes: list[str] = []
@@ -64,14 +68,26 @@ class InputFiles:
         for path in paths_of(arguments):
             self.named.add(path)
             self._add(path)
-        if not self.selections:
+        if not (self.selections or self._exported):
             # Only a project can get here: it lists nothing, or nothing but itself.
             where = str(self.project and self.project.path)
-            hint = "List your .ptl or .pte files under `models`."
+            hint = "List your .pt2, .ptl or .pte files under `models`."
             raise InputError("names no models and no operators", where=where, hint=hint)
 
+    def finish(self, methods: Collection[str], compiler: Compiler | None) -> None:
+        """Each `.pt2` becomes the model that it compiles to, or without a `compiler` a graph."""
+        for real in self._exported:
+            path = self.given_as[real]
+            with reading(path):
+                if compiler and not self._functionalize:
+                    model, self._examples[real] = compiler(path)
+                    self._keep_model(model, path, real)
+                else:
+                    self._add_graph(path, real, None)
+        for entry in self.project.models if self.project else ():
+            self._add_details(entry, where=str(self.project and self.project.path))
         self._choose_methods(methods)
-        if functionalize and not self.from_graphs():
+        if self._functionalize and not self.from_graphs():
             self.notes.append("--functionalize changes only graphs, and no input is one")
 
     def merged(self) -> tuple[SelectiveBuilder, list[str]]:
@@ -87,7 +103,7 @@ class InputFiles:
         return SelectiveBuilder().merge(*(each for _, _, each in selections)), notes
 
     def as_inputs(self, runtime: str, kernels: tuple[str | Path, ...]) -> Inputs:
-        from selective.core.inputs import Inputs, Sample, Source
+        from selective.core.inputs import Inputs, Source
 
         def source(name: str, real: Path, selection: SelectiveBuilder) -> Source:
             entry, dtypes = self._entries.get(real), self.project.dtypes if self.project else ()
@@ -96,7 +112,7 @@ class InputFiles:
                 selection,
                 is_traced=real in self.traced,
                 model=self.models.get(real),
-                samples=tuple(Sample(*sample) for sample in self.samples.get(real, ())),
+                samples=self._samples_of(real),
                 program=self.programs.get(real),
                 dtypes=dtypes + (entry.dtypes if entry else ()),
                 rtol=entry.rtol if entry else None,
@@ -111,6 +127,15 @@ class InputFiles:
         return Inputs(
             sources, merged, self.project, tuple(notes), file_notes, runtime, kernels, named
         )
+
+    def _samples_of(self, real: Path) -> tuple[Sample, ...]:
+        """A program's example inputs serve for a method that has no sample."""
+        from selective.core.inputs import Sample
+
+        given = [Sample(*sample) for sample in self.samples.get(real, ())]
+        kept = self.models[real].callable_names if real in self.models else frozenset()
+        lacking = kept - {each.method for each in given}
+        return (*given, *(each for each in self._examples.get(real, ()) if each.method in lacking))
 
     @cached_property
     def _named(self) -> list[tuple[str, Path, SelectiveBuilder]]:
@@ -174,9 +199,12 @@ class InputFiles:
         from selective.read.pt2.archive import is_exported_program
 
         if is_exported_program(path):
-            self._add_graph(path, real, None)
-            return
-        model = self.models[real] = models.read_model(path)
+            self._exported.append(real)
+        else:
+            self._keep_model(models.read_model(path), path, real)
+
+    def _keep_model(self, model: Model, path: Path, real: Path) -> None:
+        self.models[real] = model
         self.needs.setdefault(LITE, path)
         self.selections[real] = models.model_selection(model)
         self.notes += (f"{path}: {note}" for note in models.model_notes(model, self._release))
@@ -226,7 +254,6 @@ class InputFiles:
             except OtherFormatError as error:
                 # The project named it, so a folder that holds the project must not skip it.
                 raise InputError(error.message, where=error.where, hint=error.hint) from None
-            self._add_details(entry, where=str(project.path))
         if project.operators:
             self.selections[real] = SelectiveBuilder.from_operator_names(project.operators)
 
@@ -245,7 +272,7 @@ class InputFiles:
             raise InputError(message, where=where, hint=f"Remove its `{detail}`.")
         if real not in self.models:
             message = f"{entry.path} has {detail}, but is not a model"
-            raise InputError(message, where=where, hint="Name the .ptl file itself.")
+            raise InputError(message, where=where, hint="Name the .pt2 or .ptl file itself.")
         self.samples[real] = with_samples(self.models[real], self.samples[real], entry, where)
         self._entries[real] = merged(self._entries.get(real), entry)
 

@@ -26,7 +26,7 @@ def spread_over(models: Mapping[Key, Model], names: Collection[str]) -> dict[Key
     for name in names:
         if name not in known:
             hint = did_you_mean(name, known) or f"Their methods are {', '.join(known) or 'none'}."
-            raise InputError(f"no .ptl model among the inputs has a method {name!r}", hint=hint)
+            raise InputError(f"no model among the inputs has a method {name!r}", hint=hint)
     chosen = {key: set(names) & model.callable_names for key, model in models.items()}
     for key in (key for key, own in chosen.items() if not own):
         hint = f"Keep one of its own too: {', '.join(sorted(models[key].callable_names))}."
@@ -50,7 +50,7 @@ def with_only(
         if (shared := model.callable_names & kept - wanted[key])
     ]
     return {
-        key: _without(model, model.callable_names - kept) for key, model in models.items()
+        key: without_methods(model, model.callable_names - kept) for key, model in models.items()
     }, notes
 
 
@@ -58,7 +58,7 @@ def _with_getters(model: Model, names: Collection[str]) -> set[str]:
     return {*names, *(getter for method, getter in model.bundled_inputs if method in names)}
 
 
-def _without(model: Model, names: Collection[str]) -> Model:
+def without_methods(model: Model, names: Collection[str]) -> Model:
     left_out = tuple(each for each in model.methods if each.is_callable and each.name in names)
     return replace(
         model,

@@ -95,8 +95,8 @@ def test_why_gives_the_lines_and_the_reasons(run_cli, graphs, captured):
     assert run_cli("why", "aten::add.Tensor", captured).out == (
         "c.yaml -> aten::add.Tensor\n  at model.py:15\n  at model.py:18\n"
     )
-    assert run_cli("why", "aten::matmul", model).out.startswith(
-        "model.pt2 -> aten::linear -> calls aten::matmul\n  at model.py:14\n"
+    assert run_cli("why", "aten::sigmoid_", model).out.startswith(
+        "model.pt2 -> forward -> aten::sigmoid_\n  at model.py:17\n"
     )
 
 

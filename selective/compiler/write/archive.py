@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import struct
 import zipfile
 from collections.abc import Iterable
 from typing import IO
+
+import msgspec
 
 from selective.compiler.write.bytecode import method_code
 from selective.compiler.write.pickles import Numbers, pickled
@@ -15,6 +16,7 @@ from selective.core.profile import grouped
 from selective.graph.ir import Node
 from selective.graph.module import Module
 from selective.graph.schemas import Schemas
+from selective.read.ptl.notes import Notes
 
 _BYTECODE_VERSION = 8
 # That of PyTorch 2.6, in which no operator has an older meaning.
@@ -43,9 +45,7 @@ def write_module(module: Module, file: IO[bytes], schemas: Schemas) -> list[Plac
     data, state = pickled(module.root)
     dtypes = {key: sorted(names) for key, names in sorted(grouped(module.input_dtypes).items())}
     small = {
-        NOTES_ENTRY: json.dumps(
-            {"format_version": FORMAT_VERSION, "input_dtypes": dtypes}
-        ).encode(),
+        NOTES_ENTRY: msgspec.json.encode(Notes(FORMAT_VERSION, dtypes)),
         "version": _OPERATOR_VERSION,
         "byteorder": b"little",
         "bytecode.pkl": bytecode,

@@ -43,6 +43,7 @@ def _listed_plan(path: Path, offer: Offer) -> KernelPlan:
     """What ExecuTorch's generator registers: exact names, and only those with keys if any has."""
     file = path / SELECTION_NAME if path.is_dir() else path
     files = InputFiles([file], load_release(), None)
+    files.finish((), None)
     if EXECUTORCH in files.needs or is_keyed(files.selections.values()):
         interpret(files, (), was_asked=False)
     selection, _ = files.merged()

@@ -47,7 +47,7 @@ def run_samples(
     outcome = Outcome()
     for call in calls:
         try:
-            outputs = run_call(build.path, model.path, call, machine=machine)
+            outputs = run_call(build.path, model.file, call, machine=machine)
         except ToolError as error:
             outcome.broken = ": ".join(filter(None, (error.where, error.message)))
             break

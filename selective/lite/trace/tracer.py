@@ -55,7 +55,7 @@ class Tracer:
             with scratch_folder() as folder:
                 link(self.compiler, closure, folder, tracing=True)
                 library = TracingLibrary(folder, self.machine, optional)
-                outcome = library.trace(name, model.path, self.calls[name])
+                outcome = library.trace(name, model.file, self.calls[name])
             if isinstance(outcome, Trace):
                 return closure, outcome
             self.compiler.reporter.step(f"Adding {outcome.name}, which {name} uses")

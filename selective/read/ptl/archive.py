@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from selective.core.bytecode import Contents, Function, Object, over_limit
+from selective.core.compiled import NOTES_ENTRY
 from selective.core.errors import InputError
+from selective.core.profile import Pairs
 from selective.read.model_formats import ZIP, identify_archive, refusal
 from selective.read.ptl.contents import (
     BLOCK_BYTES,
@@ -23,6 +25,7 @@ from selective.read.ptl.contents import (
     reading,
     version_problem,
 )
+from selective.read.ptl.notes import read_notes
 from selective.read.ptl.unpickler import read_pickle
 
 MAX_DIRECTORY_BYTES = 16 << 20
@@ -62,7 +65,11 @@ def read_zip(path: Path) -> Contents:
         ) as stream:
             if not (digits := re.match(rb"\s*\d+", stream.read(20))):
                 raise Malformed("expected a version number")
-        return Contents(ZIP, version, int(digits[0]), functions, module, type_names)
+        dtypes: Pairs = frozenset()
+        if NOTES_ENTRY in archive.entries:
+            with archive.open(NOTES_ENTRY) as stream:
+                dtypes = read_notes(stream).dtype_pairs
+        return Contents(ZIP, version, int(digits[0]), functions, module, type_names, dtypes)
 
 
 class BoundedFile(io.BufferedReader):

@@ -18,6 +18,7 @@ from selective.core.model import Model
 from selective.read.model_formats import ZIP
 from selective.read.ptl.archive import Archive, BoundedFile
 from selective.read.ptl.contents import MAX_NESTING, Budget
+from selective.read.ptl.places import read_places
 from selective.read.ptl.unpickler import read_pickle
 
 _MAX_CODE_BYTES = 8 << 20
@@ -61,8 +62,14 @@ def read_source_lines(model: Model) -> dict[tuple[str, str], SourceLine]:
     """
     if model.format != ZIP:
         return {}
+    if places := read_places(model.file):
+        names = {each.name: each.qualified_name for each in model.methods}
+        return {
+            (names.get(method, method), operator.partition(".")[0]): SourceLine(file, line)
+            for method, operator, file, line in reversed(places)
+        }
     try:
-        with BoundedFile(io.FileIO(model.path)) as file:
+        with BoundedFile(io.FileIO(model.file)) as file:
             code = _Code(Archive(file, str(model.path)))
             return {
                 (method.qualified_name, operator): line

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from selective.core.compiled import FORMAT_VERSION, Place, lines_beside
+from selective.core.compiled import FORMAT_VERSION, LINES_FOLDER, MODELS_FOLDER, Place, lines_beside
 from selective.core.errors import InputError
 from selective.read.ptl.archive import Archive, BoundedFile
 
@@ -30,8 +30,10 @@ def render_places(model: Path, places: Sequence[Place]) -> bytes:
 
 def read_places(model: Path) -> list[Place]:
     """Empty unless the model's own file is beside it, or in the `debug` of its build folder."""
-    beside = lines_beside(model)
-    for path in (beside, model.parent.parent / "debug" / beside.name):
+    beside = lines_beside(model.absolute())
+    folders = (each for each in beside.parents if each.name == MODELS_FOLDER)
+    in_builds = (each.with_name(LINES_FOLDER) / beside.relative_to(each) for each in folders)
+    for path in (beside, *in_builds):
         try:
             lines = msgspec.json.decode(path.read_bytes(), type=_Lines)
             if (lines.format_version, lines.lines_of) == (FORMAT_VERSION, _code_checksum(model)):

@@ -42,7 +42,7 @@ def read_weights(model: Model) -> Weights:
 @lru_cache(maxsize=64)
 def _read_weights(model: Model, _code: Contents | None) -> Weights:
     hashed, damage, done = hashlib.sha256(), {}, set()
-    with reading(model.path), _opened(model) as blocks_of:
+    with reading(model.file), _opened(model) as blocks_of:
         for each in model.tensors:
             if not (each.stored and (storage := each.stored.storage)):
                 continue
@@ -60,7 +60,7 @@ def _read_weights(model: Model, _code: Contents | None) -> Weights:
 def stored_bytes(model: Model, tensors: Sequence[Tensor]) -> list[bytes]:
     """The start of each one's storage, which is all of a small tensor. Empty if it is damaged."""
     found = [b""] * len(tensors)
-    with reading(model.path), _opened(model) as blocks_of:
+    with reading(model.file), _opened(model) as blocks_of:
         for place, tensor in enumerate(tensors):
             if tensor.storage and tensor.storage.size:
                 with suppress(Malformed):
@@ -81,10 +81,10 @@ def _require_within(tensor: Tensor, storage: Storage) -> None:
 @contextmanager
 def _opened(model: Model) -> Iterator[_Blocks]:
     if model.format == ZIP:
-        with BoundedFile(io.FileIO(model.path)) as file:
-            yield partial(_entry_blocks, Archive(file, str(model.path)))
+        with BoundedFile(io.FileIO(model.file)) as file:
+            yield partial(_entry_blocks, Archive(file, str(model.file)))
     else:
-        with open_flatbuffer(model.path, Budget()) as module:
+        with open_flatbuffer(model.file, Budget()) as module:
             spans = storage_spans(module)
             yield lambda storage: module.buffer.blocks(spans[int(storage.name)])
 

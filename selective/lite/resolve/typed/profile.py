@@ -68,8 +68,14 @@ def input_dtypes(
 ) -> tuple[Pairs, list[str]]:
     sampled = grouped({*_sample_dtypes(source), *bundled_dtypes(model, release)})
     recorded, usual = grouped(known), release.dtype_rules.usual_inputs
+    # A compiled model refuses all other dtypes itself.
+    insisted = model.code.input_dtypes if model.code else frozenset()
+    checking = {key.rpartition(".")[0] for key, _ in insisted}
     inputs, undescribed = set(), []
     for key in tensor_arguments(model):
+        if key.rpartition(".")[0] in checking:
+            inputs |= {pair for pair in insisted if pair[0] == key}
+            continue
         described = (*sampled.get(key, ()), *source.dtypes) or recorded.get(key)
         inputs |= {(key, dtype) for dtype in described or usual}
         undescribed += [] if described else [key]
