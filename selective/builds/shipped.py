@@ -15,7 +15,7 @@ def shipped_names(source_name: str) -> tuple[str, str]:
 
 
 def shipped_files(inputs: Inputs) -> dict[str, Path]:
-    files = {}
+    files: dict[str, Path] = {}
     for source in inputs.sources:
         if source.model and (compiled := source.model.compiled):
             model, lines = shipped_names(source.name)

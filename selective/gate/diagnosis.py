@@ -37,6 +37,7 @@ CAUSES = {
     "older-model": "model from an older PyTorch than the runtime",
     "chosen-device": "another device chosen by the app",
     "input": "input that the model does not take",
+    "place": "where the model failed",
     "result": "result that the app misreads, or cannot read",
     "usage": "wrong call to the runtime",
     "memory": "out of memory",

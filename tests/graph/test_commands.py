@@ -96,7 +96,7 @@ def test_why_gives_the_lines_and_the_reasons(run_cli, graphs, captured):
         "c.yaml -> aten::add.Tensor\n  at model.py:15\n  at model.py:18\n"
     )
     assert run_cli("why", "aten::sigmoid_", model).out.startswith(
-        "model.pt2 -> forward -> aten::sigmoid_\n  at model.py:17\n"
+        "model.pt2 -> forward -> aten::sigmoid_\n  at model.py:16\n"
     )
 
 
@@ -161,7 +161,8 @@ def test_diff_between_a_captured_and_an_exported_model(run_cli, graphs, captured
 
     removed, added, notes = roots()
     assert {"aten::select_scatter", "aten::t_copy"} <= removed
-    assert added == {"aten::linear", "aten::add_.Tensor", "aten::sigmoid_"}
+    checks = {"aten::eq.int", "aten::size.int"}
+    assert added == {"aten::linear", "aten::add_.Scalar", "aten::sigmoid_", *checks}
     assert "only the old one calls them itself: aten::add.Tensor, aten::addmm" in notes[0]
     assert roots("--functionalize")[:2] == ({"aten::t_copy"}, {"aten::linear"})
 

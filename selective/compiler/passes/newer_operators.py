@@ -63,9 +63,9 @@ def _composed(
     match node.operator, list(named.values()):
         case "prims::convert_element_type", [tensor, dtype]:
             return [builder.call("aten::to.dtype", tensor, dtype, False, True, of=of)]
-        case "prims::broadcast_in_dim", [tensor, tuple(shape), tuple(dims)]:
+        case "prims::broadcast_in_dim", [tensor, tuple(shape), tuple(kept)]:
             spread: Argument = tensor
-            for dim in (each for each in range(len(shape)) if each not in dims):
+            for dim in (each for each in range(len(shape)) if each not in kept):
                 spread = builder.call("aten::unsqueeze", spread, dim)
             return [builder.call("aten::expand", spread, shape, of=of)]
         case "prims::iota", [length, *_]:

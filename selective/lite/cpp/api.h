@@ -49,6 +49,9 @@ extern thread_local selective_model* running_model;
 // Stores the exception being handled as this thread's last error.
 void remember_error() noexcept;
 
+// If it fails in a compiled model, the error that is remembered says at which place.
+void run_method(const torch::jit::mobile::Method& method, std::vector<c10::IValue>& stack);
+
 // No exception may cross into C.
 template <class Result, class Body>
 Result guarded(Result on_failure, Body body) noexcept {

@@ -2,13 +2,16 @@
 #include "api.h"
 
 #include <ATen/Dispatch.h>
+#include <torch/csrc/jit/mobile/interpreter.h>
 
 #include <cstring>
+#include <utility>
 
 namespace selective {
 namespace {
 
 thread_local std::string last_error;
+thread_local int64_t failed_handle = 0;
 constexpr const char* add_a_sample =
     ". Build the runtime again with a sample of this input, or with --mode safe.";
 
@@ -16,7 +19,25 @@ const char* after(const char* text) {
   return text + std::strlen(text) + 1;
 }
 
+// A compiled model's handles start at -2, and stand for the places in its file of lines.
+void add_place(int64_t handle) {
+  if (handle > -2) return;
+  const size_t unknown = last_error.rfind("Debug info for handle(s)");
+  last_error.resize(last_error.find_last_not_of(" \n", unknown - 1) + 1);
+  last_error += " (at place " + std::to_string(-2 - handle) + " of the compiled model)";
+}
+
 } // namespace
+
+void run_method(const torch::jit::mobile::Method& method, std::vector<c10::IValue>& stack) {
+  try {
+    method.run(stack);
+  } catch (...) {
+    const auto& handles = torch::jit::mobile::getInterpretersExceptionDebugHandles();
+    failed_handle = handles.empty() ? 0 : handles.front();
+    throw;
+  }
+}
 
 void remember_error() noexcept {
   try {
@@ -28,6 +49,7 @@ void remember_error() noexcept {
   } catch (...) {
     last_error = "unknown exception";
   }
+  add_place(std::exchange(failed_handle, 0));
 }
 
 void require(bool condition, const char* message) {

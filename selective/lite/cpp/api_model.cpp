@@ -252,7 +252,7 @@ selective_value* selective_model_run(
     if (model->is_functionalized) {
       selective_run_functionalized(callee, stack);
     } else {
-      callee.run(stack);
+      selective::run_method(callee, stack);
     }
     stand_ins.write_back();
     return std::move(stack.at(0));

@@ -9,6 +9,7 @@ from selective.core.conditions import INPUT_CONDITION, MODEL_CHECK
 from selective.gate.diagnosis import Diagnosis
 from selective.gate.messages import Found, Message
 from selective.lite.gate.known import Evidence
+from selective.read.ptl.places import read_places
 
 # org.pytorch's types. Its older releases number them, from 1.
 _JAVA_TYPES = (
@@ -30,6 +31,18 @@ def _outside_conditions(_: Evidence, message: Message) -> Found:
 def _failed_check(_: Evidence, message: Message) -> Found:
     fix = "The input's values fail a check in the model's own code. Correct the input."
     yield Diagnosis("input", _condition(message), fix)
+
+
+def _failed_place(known: Evidence, message: Message) -> Found:
+    position = int(message.groups[0])
+    places = [each for model in known.models for each in read_places(model.file)[position:][:1]]
+    if not places:
+        fix = "To see your line of Python, give --model, with its NAME.lines.json beside it."
+        yield Diagnosis("place", (f"place {position}",), fix)
+    for place in places:
+        fix = f"It is the call of {place.operator} in {place.method}."
+        doubt = "The log does not say which model failed." if len(places) > 1 else None
+        yield Diagnosis("place", (f"{place.file}:{place.line}",), fix, doubt)
 
 
 def _condition(message: Message) -> tuple[str, ...]:
@@ -71,6 +84,7 @@ def _literal(text: str) -> str:
 RULES: dict[str, Callable[[Evidence, Message], Found]] = {
     _literal(INPUT_CONDITION): _outside_conditions,
     _literal(MODEL_CHECK): _failed_check,
+    r"at place (\d{1,9}) of the compiled model": _failed_place,
     f"Expected IValue type ({_JAVA_TYPE}), actual type ({_JAVA_TYPE})": _misread_result,
     r"Expected (?:Tensor|(?:Tensor|Int|Double|Bool|Generic)List|String|Tuple) but got"
     " (InvalidTag|[A-Z])": _misread_argument,
