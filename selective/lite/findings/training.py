@@ -33,6 +33,8 @@ _LAYERS = (
             *("aten::quantized_lstm.*", "aten::quantized_gru.*"),
         ),
     ),
+    # What stochastic depth and decomposed dropout call. Sampling has a tensor of probabilities.
+    _Layer("draws a random mask", ("aten::bernoulli.p", "aten::bernoulli*.float*")),
     _Layer("takes a random slope", ("aten::rrelu*",)),
     _Layer(
         "takes the input's statistics in place of the stored ones",
