@@ -10,6 +10,7 @@ from decimal import ROUND_CEILING, Context
 import numpy as np
 
 DEFAULT_RTOL = 1e-3
+_LEAST_RTOL = 1e-5
 
 # Shares of the output's scale. A value near zero is a sum of larger ones, and has their error.
 _DEFAULT_ATOL = 1e-4
@@ -67,11 +68,18 @@ class Floats:
         step = _BFLOAT16_STEP if _was_bfloat16(both) else float(np.finfo(both.dtype).eps)
         if _are_whole(both, step):
             return np.asarray(self.gaps > 0)
-        excess = self._excess(max(DEFAULT_RTOL, _RTOL_STEPS * step)) - self._negligible()
+        excess = self._excess(max(self._rtol(), _RTOL_STEPS * step)) - self._negligible()
         shares = np.where(excess > 0, excess / self._scale(), 0)
         if np.sqrt(np.mean(shares**2)) > max(_EXCESS_OVERALL, _OVERALL_STEPS * step):
             return np.asarray(shares > 0)
         return np.asarray(shares > max(_EXCESS_ANYWHERE, _ANYWHERE_STEPS * step))
+
+    def _rtol(self) -> float:
+        """Less for values so close together that a constant would pass for them."""
+        values = self._wanted[np.isfinite(self._wanted)]
+        if len(values) < 4 or values.dtype.kind == "c" or not (width := np.ptp(values)):
+            return DEFAULT_RTOL
+        return float(np.clip(float(width / abs(values).max()) / 10, _LEAST_RTOL, DEFAULT_RTOL))
 
     def _negligible(self) -> float:
         """What underflow may take, and what does not count beside the largest probability."""

@@ -121,6 +121,7 @@ HEADS = {
     "relu": (lambda x: np.maximum(x - 1, 0), (4, 2048)),
     "flat softmax": (lambda x: softmax(x / 3), (1, 50_000)),
     "peaked softmax": (lambda x: softmax(x * 20), (8, 1000)),
+    "nearly constant": (lambda x: 3 + x / 2000, (1, 10)),
     "sigmoid": (lambda x: 1 / (1 + np.exp(8 - 4 * x)), (64, 64)),
     "complex": (lambda x: x[0] + 1j * x[1], (2, 100)),
 }
@@ -150,7 +151,7 @@ def test_at_any_scale_rounding_passes_and_mutants_fail(head):
         for mutant in mutants(right, other):
             mutant = mutant * np.float32(scale)
             assert problems(mutant, expected) and problems(expected, mutant)
-            assert problems(mutant, expected, Tolerance(rtol=2e-3))
+            assert problems(mutant, expected, Tolerance(rtol=1e-5))
 
 
 @pytest.mark.parametrize("mask", [-np.inf, -1e9, -1e4, np.finfo("f4").min, 1e9, np.nan])
@@ -179,6 +180,11 @@ def test_zeros_have_no_scale_of_their_own():
     assert not problems(np.float32([0, 1e-9]), np.float32([0, 0]), advice(problem))
     dead_channel = np.where(np.arange(50) == 3, 0, NORMAL)
     assert not problems(shifted(dead_channel, 1e-6, at=(0, 3)), dead_channel)
+
+
+def test_a_constant_with_rounding_errors_passes_for_itself():
+    assert not problems(1 + NORMAL * np.float32(1e-6), 1 + NOISE * np.float32(1e-6))
+    assert not problems(np.full(9, 2.501), np.full(9, 2.5))
 
 
 def test_underflow_and_the_tail_of_a_distribution_are_no_faults():
