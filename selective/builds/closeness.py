@@ -76,10 +76,12 @@ class Floats:
 
     def _rtol(self) -> float:
         """Less for values so close together that a constant would pass for them."""
-        values = self._wanted[np.isfinite(self._wanted)]
-        if len(values) < 4 or values.dtype.kind == "c" or not (width := np.ptp(values)):
+        finite = np.isfinite(self._got) & np.isfinite(self._wanted)
+        if np.count_nonzero(finite) < 4 or self._wanted.dtype.kind == "c":
             return DEFAULT_RTOL
-        return float(np.clip(float(width / abs(values).max()) / 10, _LEAST_RTOL, DEFAULT_RTOL))
+        width = max(np.ptp(self._got[finite]), np.ptp(self._wanted[finite]))
+        share = width / 10 / self._sizes.max() if width else DEFAULT_RTOL
+        return float(np.clip(share, _LEAST_RTOL, DEFAULT_RTOL))
 
     def _negligible(self) -> float:
         """What underflow may take, and what does not count beside the largest probability."""
