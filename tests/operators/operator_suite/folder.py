@@ -59,7 +59,9 @@ def write_index(folder, models):
             if not sample.refused and not sample.known_difference:
                 by_method.setdefault(sample.method, []).append(sample.file)
         entries.append({"path": model.file, "samples": by_method})
-    (folder / "selective.yaml").write_text(json.dumps({"version": 1, "models": entries}, indent=1))
+    # Some cases of batch_norm are in training mode.
+    project = {"version": 1, "models": entries, "allow_training": True}
+    (folder / "selective.yaml").write_text(json.dumps(project, indent=1))
 
 
 def read_index(folder):
