@@ -10,11 +10,16 @@ from selective.compiler.passes.assertions import lower_assertions
 from selective.compiler.passes.compact_weights import compact_weights
 from selective.compiler.passes.dead_code import drop_dead_code
 from selective.compiler.passes.exact_arguments import with_exact_arguments
+from selective.compiler.passes.fold_constants import fold_constants
 from selective.compiler.passes.identities import drop_identities
 from selective.compiler.passes.loops import lower_loops
 from selective.compiler.passes.newer_operators import lower_newer_operators
 from selective.compiler.passes.refusals import refuse_unknown
+from selective.compiler.passes.repeated_work import drop_repeated_work
 from selective.compiler.passes.strides import pin_layouts, views_as_reshapes
+from selective.compiler.passes.weight_views import fold_weight_views
+from selective.compiler.passes.whole_activations import recognise_activations
+from selective.compiler.passes.whole_norms import recognise_layer_norms
 from selective.compiler.programs.module import module_of
 from selective.graph.ir import Graph
 from selective.graph.module import Module
@@ -60,8 +65,18 @@ def lowered_programs(
 
 def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Module:
     """For a module of either format."""
-    passes: list[Pass] = [
+    simplifying: list[Pass] = [
         drop_identities,
+        fold_weight_views,
+        drop_repeated_work,
+        recognise_activations,
+        recognise_layer_norms,
+        drop_dead_code,
+    ]
+    module = fold_constants(
+        module.with_graphs(partial(_run, simplifying, schemas=schemas)), schemas
+    )
+    passes: list[Pass] = [
         drop_dead_code,
     ]
     return compact_weights(module.with_graphs(partial(_run, passes, schemas=schemas)), schemas)

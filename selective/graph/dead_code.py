@@ -16,7 +16,7 @@ def drop_dead_nodes(graph: Graph, schemas: Schemas) -> None:
 
 
 @cache
-def _has_effect(operator: str, schemas: Schemas) -> bool:
+def has_effect(operator: str, schemas: Schemas) -> bool:
     schema = schemas.get(operator)
     if operator in _ALWAYS_KEPT or (schema and schema.writes_anything):
         return True
@@ -42,7 +42,7 @@ class _Liveness:
                 for index, value in enumerate(node.blocks[0].inputs[1:]):
                     self._makers[value] = (node, index)
             is_control = node.operator in (IF, LOOP)
-            if not is_control and (not node.outputs or _has_effect(node.operator, schemas)):
+            if not is_control and (not node.outputs or has_effect(node.operator, schemas)):
                 self._keep(node)
         while self._pending:
             for value in values_in([self._pending.pop()]):

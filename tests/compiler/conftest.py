@@ -1,10 +1,9 @@
 import warnings
+from functools import partial
 
 import pytest
 import torch
-from torch.jit.mobile import _load_for_lite_interpreter
-
-import selective
+from desktop import load_compiled
 
 
 @pytest.fixture
@@ -25,11 +24,4 @@ def exported(tmp_path):
 def compiled(tmp_path):
     """`compiled(path)` compiles a model, and loads it in desktop PyTorch's lite interpreter."""
 
-    def load(path, **options):
-        output = tmp_path / "compiled.ptl"
-        selective.compile_model(path, output, selective.CompileOptions(portable=True, **options))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return _load_for_lite_interpreter(str(output))
-
-    return load
+    return partial(load_compiled, folder=tmp_path)

@@ -15,6 +15,8 @@ import selective
 from selective.builds.tolerance import Tolerance, compare
 from selective.core.conditions import INPUT_CONDITION
 
+pytestmark = pytest.mark.native
+
 # NumPy cannot hold what `regions` returns.
 CASES = {name: each for name, each in cases().items() if name != "regions"}
 CASES |= {f"random_{seed}": seeded_case(seed) for seed in range(20)}
@@ -61,9 +63,9 @@ def test_the_runtime_gives_the_modules_answers(built, name):
 
 
 def test_an_input_outside_the_conditions_is_named_and_diagnosed(built, run_cli, write):
-    with selective.open_runtime(built.folder).load(built.folder / "models/scan.ptl") as model:
-        with pytest.raises(selective.VerificationError) as refused:
-            model(np.zeros((2, 5), np.float32))
+    model = selective.open_runtime(built.folder).load(built.folder / "models/scan.ptl")
+    with pytest.raises(selective.VerificationError) as refused:
+        model(np.zeros((2, 5), np.float32))
     assert refused.value.message == f"{INPUT_CONDITION}`x`.size(1) must be 3, and is 5"
     run = run_cli("diagnose", write("app.log", refused.value.message))
     assert (run.code, "input that the model does not take" in run.out) == (0, True)
