@@ -117,7 +117,7 @@
     Correct the call.
   messages:
     - an argument is NULL
-    - the number of threads must be from 1 to
+    - the number of threads (?:must be from 1 to|cannot be set from inside a run)
     - the model's (?:size is too large|offset or size is out of range)
   thrown:
     - the command line ends too early
