@@ -11,6 +11,7 @@ import numpy as np
 
 from selective.builds.command_line import command_line
 from selective.builds.input_dtypes import sample_advice
+from selective.builds.memory import HINT, require_enough_memory
 from selective.builds.provenance import machine_for_build
 from selective.builds.tolerance import as_text
 from selective.core.errors import ToolError, VerificationError
@@ -81,6 +82,10 @@ def run_program(
     cause = result.stderr.strip().removeprefix(f"{Path(program).name}: ")
     if cause.startswith("cannot write ./output_"):
         raise ToolError(cause, where=str(folder.parent), hint="Free some disk space.")
+    require_enough_memory(cause, str(model))
+    if result.returncode == -signal.SIGKILL:
+        message = "the system killed the run, as it does when it is out of memory"
+        raise ToolError(message, where=str(model), hint=HINT)
     if result.returncode < 0:
         cause = f"{signal.strsignal(-result.returncode)}\n{cause}".strip()
     cause = _with_cast_advice(with_source_line(cause, model), model, call)

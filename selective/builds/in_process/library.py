@@ -9,6 +9,7 @@ from typing import Any
 
 from selective.builds.folder import BuildFolder
 from selective.builds.manifest import BUILD_AGAIN
+from selective.builds.memory import require_enough_memory
 from selective.core.errors import InputError, ToolError, VerificationError
 from selective.system.cache import scratch_folder
 
@@ -69,7 +70,9 @@ class Library:
         function = self._functions[name]
         result = function(*arguments)
         if function.restype and result in (None, -1):
-            raise VerificationError(self._functions["last_error"]().decode(errors="replace"))
+            message = self._functions["last_error"]().decode(errors="replace")
+            require_enough_memory(message)
+            raise VerificationError(message)
         return result
 
 
