@@ -18,7 +18,7 @@ API_FILES = {
     f"selective/{name}": CPP / name
     for name in (
         *("api_about.cpp", "api_errors.cpp", "api_memory.cpp", "api_model.cpp", "api_sources.cpp"),
-        *("api_value.cpp", "checks.cpp", "newer_arguments.cpp"),
+        *("api_turns.cpp", "api_value.cpp", "checks.cpp", "newer_arguments.cpp"),
     )
 }
 NO_UPGRADERS = "selective/no_upgraders.cpp"

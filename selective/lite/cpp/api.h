@@ -5,24 +5,33 @@
 #include <selective_runtime.h>
 #include <torch/csrc/jit/mobile/module.h>
 
+#include <forward_list>
 #include <iosfwd>
 #include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+namespace selective {
+// The locks of some models. Every thread takes them in this order.
+using Turns = std::set<std::shared_ptr<std::recursive_mutex>>;
+} // namespace selective
+
 struct selective_model {
   torch::jit::mobile::Module module;
   std::unordered_map<std::string, std::string> extra_files;
   bool is_functionalized = false;
-  std::mutex turn;
+  const selective::Turns turn{std::make_shared<std::recursive_mutex>()};
   std::shared_ptr<void> packed_weights; // See routes/weights.cpp.
 };
 
 struct selective_value {
   c10::IValue value;
+  selective::Turns turns; // Of the models whose runs can change it.
   mutable c10::Storage pinned; // What selective_tensor_data() pointed into.
+  mutable std::forward_list<std::vector<int64_t>> shown; // Shapes and strides that were asked for.
 };
 
 // Defined only with the functionalization part. The result takes the place of the arguments.
@@ -63,10 +72,36 @@ Result guarded(Result on_failure, Body body) noexcept {
   }
 }
 
+// The body gives an IValue, or a selective_value if that has turns.
 template <class Body>
 selective_value* new_value(Body body) noexcept {
   return guarded<selective_value*>(nullptr, [&] { return new selective_value{body()}; });
 }
+
+// Whether anything else, such as a model, holds a part of the value that can change.
+bool is_shared(const c10::IValue& value);
+
+// With those of the values.
+Turns joined(Turns turns, selective_value* const* values, size_t count);
+
+class TakingTurns {
+ public:
+  explicit TakingTurns(const Turns& turns);
+  explicit TakingTurns(Turns&&) = delete;
+  TakingTurns(const TakingTurns&) = delete;
+  ~TakingTurns();
+
+ private:
+  const Turns& turns_;
+};
+
+// Keeps the number of threads from changing. It comes before any turn: a thread that waited for it
+// with a turn in hand could hold up a run that the change is waiting for.
+struct UsingPool {
+  UsingPool();
+  UsingPool(const UsingPool&) = delete;
+  ~UsingPool();
+};
 
 // Far smaller than a TORCH_CHECK.
 void require(bool condition, const char* message);
@@ -82,6 +117,9 @@ std::vector<c10::IValue> unwrap(selective_value* const* values, size_t count);
 c10::IValue make_dict(const std::vector<c10::IValue>& keys, const std::vector<c10::IValue>& items);
 
 const at::Tensor& tensor_of(const selective_value* value);
+
+// A tensor's shape or strides, in memory that no run changes while the value lasts.
+const int64_t* shown(const selective_value* tensor, c10::IntArrayRef numbers, size_t* count);
 
 // Fails unless the memory holds the tensor's values as they are.
 void require_readable(const at::Tensor& tensor);

@@ -90,6 +90,15 @@ void prepare_to_fill([[maybe_unused]] void* memory, [[maybe_unused]] size_t size
 #endif
 }
 
+const int64_t* shown(const selective_value* tensor, c10::IntArrayRef numbers, size_t* count) {
+  *required(count) = numbers.size();
+  if (tensor->turns.empty() || numbers.empty()) return numbers.data();
+  for (const std::vector<int64_t>& earlier : tensor->shown) {
+    if (numbers.equals(earlier)) return earlier.data();
+  }
+  return tensor->shown.emplace_front(numbers.vec()).data();
+}
+
 void require_readable(const at::Tensor& tensor) {
   require(
       !tensor.is_conj() && !tensor.is_neg(),
@@ -182,12 +191,15 @@ selective_value* selective_tensor_borrow(
 const void* selective_tensor_data(const selective_value* value) {
   return guarded<const void*>(nullptr, [&]() -> const void* {
     const at::Tensor& tensor = tensor_of(value);
+    const TakingTurns taken(value->turns);
     require_readable(tensor);
     if (tensor.nbytes() == 0) {
       return value;
     }
     // The address must stay put, even if it is the model's state. Asking to write takes a weight
     // out of a borrowed model's buffer.
+    static std::mutex pinning; // For the values that have no turns.
+    const std::scoped_lock alone(pinning);
     value->pinned = tensor.storage();
     value->pinned.unsafeGetStorageImpl()->set_resizable(false);
     return tensor.mutable_data_ptr();
@@ -196,8 +208,7 @@ const void* selective_tensor_data(const selective_value* value) {
 
 const int64_t* selective_tensor_strides(const selective_value* tensor, size_t* rank) {
   return guarded<const int64_t*>(nullptr, [&] {
-    const c10::IntArrayRef strides = tensor_of(tensor).strides();
-    *required(rank) = strides.size();
-    return strides.data();
+    const TakingTurns taken(required(tensor)->turns);
+    return shown(tensor, tensor_of(tensor).strides(), rank);
   });
 }

@@ -1,14 +1,11 @@
 // The C API's models.
 #include "api.h"
 
-#include <ATen/Parallel.h>
 #include <ATen/core/dynamic_type.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/jit/mobile/compatibility/model_compatibility.h>
 #include <torch/csrc/jit/mobile/import.h>
-#include <unistd.h>
 
-#include <atomic>
 #include <cstring>
 #include <istream>
 #include <set>
@@ -23,21 +20,6 @@ void guard_newer_arguments(mobile::Code& code); // In newer_arguments.cpp.
 thread_local selective_model* running_model = nullptr;
 
 namespace {
-
-// Changing the number of threads destroys the pool that runs are using. It holds the queue
-// meanwhile, so that no more can start.
-std::mutex pool_queue;
-std::atomic<int> pool_users;
-
-struct UsingPool {
-  UsingPool() {
-    const std::scoped_lock queued(pool_queue);
-    ++pool_users;
-  }
-  ~UsingPool() {
-    --pool_users;
-  }
-};
 
 // A custom operator may run another model.
 struct Running {
@@ -201,20 +183,6 @@ void fit_to_schema(
 using selective::guarded;
 using selective::required;
 
-int selective_set_threads(int count) {
-  return guarded(-1, [&] {
-    selective::require(
-        count >= 1 && count <= SELECTIVE_MAX_THREADS,
-        "the number of threads must be from 1 to " C10_STRINGIZE(SELECTIVE_MAX_THREADS));
-    const std::scoped_lock queued(selective::pool_queue);
-    while (selective::pool_users > 0) {
-      usleep(1000);
-    }
-    at::set_num_threads(count);
-    return 0;
-  });
-}
-
 void selective_model_free(selective_model* model) {
   delete model;
 }
@@ -224,7 +192,7 @@ int selective_model_functionalize(selective_model* model, int enabled) {
     if (enabled && !selective_run_functionalized) {
       selective::part_left_out("functionalization");
     }
-    const std::scoped_lock turn(required(model)->turn);
+    const selective::TakingTurns taken(required(model)->turn);
     model->is_functionalized = enabled;
     return 0;
   });
@@ -233,8 +201,9 @@ int selective_model_functionalize(selective_model* model, int enabled) {
 selective_value* selective_model_run(
     selective_model* model, const char* method, selective_value* const* arguments, size_t count) {
   return selective::new_value([&] {
-    const std::scoped_lock turn(required(model)->turn);
     const selective::UsingPool using_pool;
+    const selective::Turns turns = selective::joined(required(model)->turn, arguments, count);
+    const selective::TakingTurns taken(turns);
     const mobile::Method callee = model->module.get_method(required(method));
     TORCH_CHECK(
         !selective::is_left_out(method), "the method '", method, "' was left out of this runtime. "
@@ -255,6 +224,7 @@ selective_value* selective_model_run(
       selective::run_method(callee, stack);
     }
     stand_ins.write_back();
-    return std::move(stack.at(0));
+    const bool is_shared = selective::is_shared(stack.at(0));
+    return selective_value{std::move(stack[0]), is_shared ? turns : selective::Turns()};
   });
 }

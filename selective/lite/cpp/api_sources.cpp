@@ -10,6 +10,7 @@
 #include <torch/csrc/jit/serialization/storage_context.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <istream>
 
@@ -32,6 +33,8 @@ using torch::jit::DeserializationStorageContext;
 constexpr int64_t zip_header_size = 30, zip_method_offset = 8, zip_checksum_offset = 14;
 // Where the header has no checksum, these bytes follow the data: a signature, then the checksum.
 constexpr uint64_t zip_trailer_size = 8;
+// What PyTorch's allocator leaves after each block, for XNNPACK's kernels to read.
+constexpr uint64_t padding_size = 16;
 constexpr uintptr_t weight_alignment = 16;
 
 // A model's bytes: at `data`, or else at `start` in the descriptor's file.
@@ -91,7 +94,7 @@ selective_model* load_memory(const void* data, size_t size, bool is_borrowed) {
 }
 
 // PyTorch copies such a storage before any write, unless it is the last user of the context.
-// This context has one user more, for ever.
+// This context has one user more, for ever. With that allocator, the memory is taken to be padded.
 c10::Storage copied_on_write(const char* data, size_t size) {
   using namespace c10::impl::cow;
   static auto* const context = new COWDeleterContext({nullptr, c10::detail::deleteNothing});
@@ -116,7 +119,7 @@ void add_weights(
     const char* header = borrowed->data + borrowed->position - zip_header_size;
     const bool is_stored = std::memcmp(header, "PK\3\4", 4) == 0 &&
         std::memcmp(header + zip_method_offset, "\0\0", 2) == 0;
-    const uint64_t end = borrowed->size - zip_trailer_size;
+    const uint64_t end = borrowed->size - std::max(zip_trailer_size, padding_size);
     if (is_stored && size > 0 && offset <= end && size <= end - offset &&
         reinterpret_cast<uintptr_t>(borrowed->data + offset) % weight_alignment == 0 &&
         has_its_checksum(header, borrowed->data + offset, size)) {

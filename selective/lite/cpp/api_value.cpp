@@ -38,6 +38,13 @@ auto dict_entry(const selective_value* value, size_t index) {
   return std::make_pair(entry->key(), entry->value());
 }
 
+c10::IValue item_of(const selective_value* container, size_t index) {
+  const c10::IValue& v = container->value;
+  if (v.isList()) return v.toListRef().at(index);
+  if (v.isTuple()) return v.toTupleRef().elements().at(index);
+  return dict_entry(container, index).second;
+}
+
 } // namespace
 
 c10::IValue make_dict(const std::vector<c10::IValue>& keys, const std::vector<c10::IValue>& items) {
@@ -97,17 +104,23 @@ selective_value* selective_list(selective_value* const* items, size_t count) {
     for (const auto& element : elements) {
       list.push_back(element);
     }
-    return list;
+    return selective_value{std::move(list), joined({}, items, count)};
   });
 }
 
 selective_value* selective_tuple(selective_value* const* items, size_t count) {
-  return new_value([&] { return c10::ivalue::Tuple::create(unwrap(items, count)); });
+  return new_value([&] {
+    const auto tuple = c10::ivalue::Tuple::create(unwrap(items, count));
+    return selective_value{tuple, joined({}, items, count)};
+  });
 }
 
 selective_value* selective_dict(
     selective_value* const* keys, selective_value* const* items, size_t count) {
-  return new_value([&] { return make_dict(unwrap(keys, count), unwrap(items, count)); });
+  return new_value([&] {
+    const c10::IValue dict = make_dict(unwrap(keys, count), unwrap(items, count));
+    return selective_value{dict, joined(joined({}, keys, count), items, count)};
+  });
 }
 
 void selective_value_free(selective_value* value) {
@@ -159,6 +172,7 @@ const char* selective_value_string(const selective_value* value, size_t* size) {
 int64_t selective_value_length(const selective_value* value) {
   return guarded<int64_t>(-1, [&]() -> size_t {
     const c10::IValue& v = required(value)->value;
+    const TakingTurns taken(value->turns);
     if (v.isList()) return v.toListRef().size();
     if (v.isTuple()) return v.toTupleRef().size();
     return expect(value, SELECTIVE_KIND_DICT, "a list, tuple or dict").toGenericDict().size();
@@ -166,16 +180,17 @@ int64_t selective_value_length(const selective_value* value) {
 }
 
 selective_value* selective_value_item(const selective_value* value, size_t index) {
-  return new_value([&]() -> c10::IValue {
-    const c10::IValue& v = required(value)->value;
-    if (v.isList()) return v.toListRef().at(index);
-    if (v.isTuple()) return v.toTupleRef().elements().at(index);
-    return dict_entry(value, index).second;
+  return new_value([&] {
+    const TakingTurns taken(required(value)->turns);
+    return selective_value{item_of(value, index), value->turns};
   });
 }
 
 selective_value* selective_value_key(const selective_value* dict, size_t index) {
-  return new_value([&] { return dict_entry(dict, index).first; });
+  return new_value([&] {
+    const TakingTurns taken(required(dict)->turns);
+    return selective_value{dict_entry(dict, index).first, dict->turns};
+  });
 }
 
 int selective_value_declared_kind(const selective_value* container) {
@@ -201,19 +216,22 @@ int selective_tensor_dtype(const selective_value* tensor) {
 
 const int64_t* selective_tensor_shape(const selective_value* tensor, size_t* rank) {
   return guarded<const int64_t*>(nullptr, [&] {
-    const c10::IntArrayRef shape = tensor_of(tensor).sizes();
-    *required(rank) = shape.size();
-    return shape.data();
+    const TakingTurns taken(required(tensor)->turns);
+    return shown(tensor, tensor_of(tensor).sizes(), rank);
   });
 }
 
 int64_t selective_tensor_size(const selective_value* tensor) {
-  return guarded<int64_t>(-1, [&] { return tensor_of(tensor).nbytes(); });
+  return guarded<int64_t>(-1, [&] {
+    const TakingTurns taken(required(tensor)->turns);
+    return tensor_of(tensor).nbytes();
+  });
 }
 
 int selective_tensor_read(const selective_value* value, void* data, size_t size) {
   return guarded(-1, [&] {
     const at::Tensor& tensor = tensor_of(value);
+    const TakingTurns taken(value->turns);
     TORCH_CHECK(size == tensor.nbytes(), "the tensor has ", tensor.nbytes(), " bytes, not ", size);
     require_readable(tensor);
     gather(tensor, size ? required(data) : data);

@@ -3,6 +3,8 @@
  * A function that fails returns NULL or -1, and selective_last_error() says why.
  * The caller owns every model and value that a function returns. Arguments are only borrowed.
  * Threads may share a model, and then take turns. Free it only when none is using it.
+ * They may share values too. Using a result that holds a model's state takes a turn at that model.
+ * Nothing guards an argument that a model keeps or writes to, or selective_tensor_data()'s memory.
  */
 #ifndef SELECTIVE_RUNTIME_H
 #define SELECTIVE_RUNTIME_H
@@ -68,7 +70,7 @@ SELECTIVE_API const char* selective_version(void);
 SELECTIVE_API const char* selective_built_from(void);
 
 /* How many threads the operators of every model use: 1 to SELECTIVE_MAX_THREADS.
- * It waits for the runs in progress. */
+ * It waits for the runs in progress, and fails if a custom operator calls it. */
 SELECTIVE_API int selective_set_threads(int count);
 
 /* Loading fails, naming every one, if the model has operators that this library lacks. */

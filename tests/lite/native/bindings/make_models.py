@@ -59,6 +59,52 @@ class Probe(torch.nn.Module):
         return {0.5: 1}
 
 
+class Stateful(torch.nn.Module):
+    """Its results are its own state, which its methods change."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("total", torch.zeros(4))
+        self.register_buffer("matrix", torch.ones(4, 4))
+        self.register_buffer("oblong", torch.ones(2, 3))
+        self.register_buffer("large", torch.arange(2.0**20))
+        self.register_buffer("kept", torch.zeros(1))
+        self.history = [torch.ones(1)]
+
+    def forward(self, x: Tensor):
+        """It needs more memory than any machine has."""
+        return x.expand([1 << 58]) * 2
+
+    @torch.jit.export
+    def state(self):
+        return self.total, self.matrix
+
+    @torch.jit.export
+    def table(self):
+        return self.large
+
+    @torch.jit.export
+    def project(self, x: Tensor):
+        return torch.nn.functional.linear(x, self.matrix.t())
+
+    @torch.jit.export
+    def accumulate(self, x: Tensor):
+        return self.total.add_(x)[1:]
+
+    @torch.jit.export
+    def turn(self):
+        return self.oblong.t_()
+
+    @torch.jit.export
+    def remember(self, x: Tensor):
+        self.history.append(x * 2)
+        return self.history
+
+    @torch.jit.export
+    def keep(self, x: Tensor):
+        self.kept = x
+
+
 class InPlace(torch.nn.Module):
     """It needs only an operator of MobileNetV2's."""
 
@@ -82,6 +128,7 @@ def main(source, fixtures, folder):
 
     save(Probe(), "probe", _extra_files=EXTRA_FILES)
     save(Probe(), "flat_probe", _extra_files={"labels.txt": "cat"}, _use_flatbuffer=True)
+    save(Stateful(), "stateful")
     save(InPlace(), "in_place")
     save(Table(), "table")
     sys.dont_write_bytecode = True

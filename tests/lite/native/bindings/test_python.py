@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 import selective
-from selective import InputError, VerificationError
+from selective import InputError, ToolError, VerificationError
 
 pytestmark = pytest.mark.native
 ONE = np.ones(1, "float32")
@@ -146,3 +146,11 @@ def test_nothing_is_leaked(runtime, models):
 
     before = used_after(20)
     assert used_after(200) - before < 200 * 1000
+
+
+def test_a_run_that_lacks_memory_is_the_machines_failure(runtime, built, models, run_cli, tmp_path):
+    with pytest.raises(ToolError, match="out of memory"):
+        runtime.load(models / "stateful.ptl")(ONE)
+    np.savez(tmp_path / "one.npz", input_0=ONE)
+    ended = run_cli("run", built, models / "stateful.ptl", tmp_path / "one.npz")
+    assert ended.code == 3 and "out of memory" in ended.err
