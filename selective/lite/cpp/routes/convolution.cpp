@@ -174,8 +174,8 @@ IValue convolution(const IValue* arguments) {
       weight->is_contiguous() || weight->is_contiguous(c10::MemoryFormat::ChannelsLast);
   const bool is_depthwise = shape.inputs == 1 && shape.groups > 1;
   // With one channel or one pixel, the result's strides depend on which kernel PyTorch chooses.
-  if (!(has_bias || is_absent(arguments[2])) || !is_dense || (is_depthwise && shape.outputs > 1) ||
-      channels == 1 || pixels == 1) {
+  if (!(has_bias || is_absent(arguments[2])) || !is_dense || channels == 1 || pixels == 1 ||
+      (is_depthwise && (shape.outputs > 1 || !has_depthwise_kernels()))) {
     return {};
   }
   const bool is_image = given->dim() == 4;

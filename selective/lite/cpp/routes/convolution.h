@@ -26,8 +26,10 @@ struct Shape {
   size_t packed_group() const { return packed_size(depth(), outputs); }
 };
 
-// For one channel in and out of each group. `input` and `weight` are padded, `bias` may be null,
-// and `is_last` says whether the output has its channels last.
+bool has_depthwise_kernels();
+
+// For one channel in and out of each group, if there are such kernels. `input` and `weight` are
+// padded, `bias` may be null, and `is_last` says whether the output has its channels last.
 void convolve_depthwise(
     const Shape& shape, const float* input, const float* weight, const float* bias, float* output,
     bool is_last);

@@ -7,7 +7,7 @@
 namespace selective::routes {
 namespace {
 
-// The channels that go together: a multiple of every kernel's tile.
+// The channels that go together: a multiple of the kernel's tile.
 constexpr size_t lanes = 16;
 constexpr size_t floats_of_a_band = 96 * 1024 / sizeof(float);
 // The most pixels in one call of a kernel, which bounds the table of their addresses.
@@ -15,19 +15,25 @@ constexpr size_t longest_stretch = 64;
 
 alignas(64) constexpr float zeros[2 * lanes] = {};
 
+// XNNPACK can be built with kernels that make their own passes, and take other arguments.
+bool is_usable(const xnn_dwconv_config& kernel) {
+  return kernel.minmax.unipass && kernel.last_tile == 0 && lanes % kernel.channel_tile == 0;
+}
+
 // The kernel with the fewest taps to spare. If none has enough, the largest makes several passes.
-const xnn_dwconv_config& kernel_for(size_t taps) {
-  const xnn_dwconv_config* config = xnn_init_f32_dwconv_config();
-  const xnn_dwconv_config* const last = config + XNN_MAX_F32_DWCONV_UKERNELS - 1;
-  while (config != last && config->primary_tile < taps) ++config;
-  return *config;
+const xnn_dwconv_config* kernel_for(size_t taps) {
+  const xnn_dwconv_config *const all = xnn_init_f32_dwconv_config(), *best = nullptr;
+  for (size_t place = 0; all && place < XNN_MAX_F32_DWCONV_UKERNELS; ++place) {
+    if (is_usable(all[place]) && (!best || best->primary_tile < taps)) best = all + place;
+  }
+  return best;
 }
 
 class Plan {
  public:
   explicit Plan(const Shape& shape)
       : shape_(shape),
-        kernel_(kernel_for(shape.taps())),
+        kernel_(*kernel_for(shape.taps())),
         passes_(pieces(shape.taps(), kernel_.primary_tile)),
         line_(shape.x.padded() * lanes) {
     const Axis &y = shape.y, &x = shape.x;
@@ -113,6 +119,10 @@ class Plan {
 };
 
 } // namespace
+
+bool has_depthwise_kernels() {
+  return kernel_for(1) != nullptr;
+}
 
 void convolve_depthwise(
     const Shape& shape, const float* input, const float* weight, const float* bias, float* output,

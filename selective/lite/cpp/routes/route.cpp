@@ -4,6 +4,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/CPUAllocator.h>
 
 #include <cstring>
 
@@ -16,15 +17,19 @@ using c10::DispatchKeySet;
 // No factory has a route, and only factories have kernels of their own here.
 constexpr DispatchKey key = DispatchKey::BackendSelect;
 
+// A function of its own, so that a profile shows which calls no route took.
+[[gnu::noinline]] void decline(
+    const c10::OperatorHandle& op, DispatchKeySet keys, c10::Stack* stack) {
+  op.redispatchBoxed(keys & DispatchKeySet(DispatchKeySet::FULL_AFTER, key), stack);
+}
+
 struct Kernel final : c10::OperatorKernel {
   explicit Kernel(Route route) : route(route) {}
 
   void operator()(const c10::OperatorHandle& op, DispatchKeySet keys, c10::Stack* stack) {
     const size_t first = stack->size() - op.schema().arguments().size();
     IValue result = kernels() ? route(stack->data() + first) : IValue();
-    if (result.isNone()) {
-      return op.redispatchBoxed(keys & DispatchKeySet(DispatchKeySet::FULL_AFTER, key), stack);
-    }
+    if (result.isNone()) return decline(op, keys, stack);
     stack->resize(first);
     if (!result.isTuple()) return stack->push_back(std::move(result));
     for (const IValue& each : result.toTupleRef().elements()) stack->push_back(each);
@@ -89,8 +94,14 @@ Tensor result_for(const Tensor& tensor) {
 }
 
 bool is_padded(const Tensor& tensor) {
+  static_assert(XNN_EXTRA_BYTES <= 16, "PyTorch's mobile allocator leaves no more");
+  const c10::Allocator* const padding = c10::GetDefaultMobileCPUAllocator();
+  const c10::Storage& storage = tensor.storage();
   const size_t end = tensor.storage_offset() * sizeof(float) + extent(tensor);
-  return tensor.storage().allocator() || end + XNN_EXTRA_BYTES <= tensor.storage().nbytes();
+  // A loaded weight's storage names no allocator, although its memory is from this one.
+  return storage.allocator() == padding ||
+      storage.data_ptr().get_deleter() == padding->raw_deleter() ||
+      end + XNN_EXTRA_BYTES <= storage.nbytes();
 }
 
 Tensor padded(const Tensor& tensor) {

@@ -73,6 +73,8 @@ bool start_watching(c10::StorageImpl& storage) {
   auto* const context = new cow::COWDeleterContext({data, free_before});
   pointer.release_context();
   storage.set_data_ptr_noswap({data, context, cow::cow_deleter, c10::kCPU});
+  // The deleter no longer shows that the memory is padded.
+  storage.set_allocator(c10::GetDefaultMobileCPUAllocator());
   return true;
 }
 

@@ -16,6 +16,12 @@
 #include <../src/threadpool-object.h>
 #include <../src/threadpool-utils.h>
 
+// A worker may come to a job twice. The fast path would then count a finished share below zero
+// once too often, and take it for one with work left.
+#if PTHREADPOOL_USE_FASTPATH
+#error "this pool needs PTHREADPOOL_USE_FASTPATH=0"
+#endif
+
 // `command` counts the jobs in steps of two. `has_active_threads` counts who has joined, likewise.
 enum { STOP = 1, OPEN = 1, STEP = 2 };
 enum { SPIN_NANOSECONDS = 100000 };
