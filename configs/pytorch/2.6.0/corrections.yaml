@@ -56,8 +56,18 @@ convolution_strides:
   operators: [aten::_convolution]
   fault: >-
     A channels-last input or weight gives a contiguous output, where the desktop's is
-    channels-last, so that a later view can fail.
-  remedy: Make _convolution's output channels-last where thnn_conv_use_channels_last says so.
+    channels-last, so that a later view can fail. A transposed convolution fails if its result is
+    empty.
+  remedy: >-
+    Make _convolution's output channels-last where thnn_conv_use_channels_last says so, and return
+    an empty tensor where calc_output_size gives a 0.
+
+expanded_dot:
+  file: aten/src/ATen/native/BlasKernel.cpp
+  source: expanded_dot.cpp
+  operators: [aten::dot, aten::vdot]
+  fault: The product of two vectors is 0 if one of them is expanded.
+  remedy: In dot_impl_floating and vdot_impl, call dot_naive if incx or incy is 0.
 
 half_products:
   file: aten/src/ATen/native/LinearAlgebra.cpp

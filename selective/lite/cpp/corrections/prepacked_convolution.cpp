@@ -1,5 +1,6 @@
 // In place of xnnpack/OpContext.cpp, whose convolutions do not check their input's shape.
 #include <ATen/Context.h>
+#include <ATen/EmptyTensor.h>
 #include <ATen/native/ConvUtils.h>
 #include <ATen/native/xnnpack/Convolution.h>
 #include <ATen/native/xnnpack/Linear.h>
@@ -22,6 +23,13 @@ static Tensor run(ContextConv2D& layer, const Tensor& input) {
   TORCH_CHECK(
       input.dim() == 4 && input.size(1) == channels,
       "a convolution of a batch with ", channels, " channels got an input of size ", input.sizes());
+  if (layer.transposed_ && input.size(2) > 0 && input.size(3) > 0) {
+    const std::vector<int64_t> sizes = conv_input_size(
+        input.sizes(), weight, layer.padding_, layer.output_padding_, layer.stride_,
+        layer.dilation_, layer.groups_);
+    // As the layer that it replaces gives.
+    if (std::min(sizes[2], sizes[3]) == 0) return Tensor(at::detail::empty_cpu(sizes, kFloat));
+  }
   TORCH_CHECK(
       gives_output(layer, input.sizes(), 0) && gives_output(layer, input.sizes(), 1),
       "an input of size ", input.sizes(), " is too small for the convolution's kernel");
