@@ -17,8 +17,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests/operators"))
 
-from operator_suite.folder import read_index
-from operator_suite.run import run_suite, summary
+from operator_suite.folder import read_index, write_project
+from operator_suite.run import LOADS, run_suite, summary
 
 MOBILE_ONLY = ["mobile", "prepacked", "quantized", "route"]
 GROUPS = [*MOBILE_ONLY, "layer", "op_db"]
@@ -49,11 +49,10 @@ def compare(title, suite, models, build, **options):
 
 
 def build(suite, models, target, mode):
-    """Without samples: the build would start a process for each."""
-    folder = suite.parent / target
-    paths = [suite / model.file for model in models]
+    folder, project = suite.parent / target, suite / f"{target}.yaml"
+    write_project(project, models)
     options = ["--target", target, "--mode", mode, "--no-lto"]
-    subprocess.run(["selective", "build", *paths, *options, "-o", folder], check=True)
+    subprocess.run(["selective", "build", project, *options, "-o", folder], check=True)
     return folder
 
 
@@ -67,8 +66,11 @@ def everything(folder, mode):
         [
             compare("x86-64", suite, models, host),
             compare("x86-64, 4 threads", suite, models, host, threads=4),
+            compare("x86-64, borrowed", suite, models, host, load="borrowed"),
+            compare("x86-64, borrowed, 4 threads", suite, models, host, load="borrowed", threads=4),
             compare("x86-64, valgrind", suite, models, host, valgrind=True),
             compare("Arm", suite, mobile_only, arm),
+            compare("Arm, borrowed", suite, mobile_only, arm, load="borrowed"),
         ]
     )
 
@@ -80,13 +82,14 @@ def main():
     commands = parser.add_subparsers(dest="command", required=True)
     whole, writer, runner = map(commands.add_parser, ("all", "write", "run"))
     whole.add_argument("folder", type=Path)
-    whole.add_argument("--mode", default="safe")
+    whole.add_argument("--mode", default="typed")
     for each in (writer, runner):
         each.add_argument("suite", type=Path)
         each.add_argument("--groups", nargs="+", choices=GROUPS, default=GROUPS)
     runner.add_argument("build", type=Path)
     runner.add_argument("--models", nargs="+", default=["*"], help="globs, such as 'conv*.float32'")
     runner.add_argument("--threads", type=int, default=1)
+    runner.add_argument("--load", choices=LOADS, default="path")
     runner.add_argument("--valgrind", action="store_true")
     runner.add_argument("--traces", type=Path, help="where a library linked for tracing records")
     given = parser.parse_args()
@@ -95,7 +98,7 @@ def main():
     if given.command == "all":
         return int(not everything(given.folder, given.mode))
     models = chosen(given.suite, given.groups, given.models)
-    options = {"threads": given.threads, "valgrind": given.valgrind, "traces": given.traces}
+    options = {name: getattr(given, name) for name in ("threads", "load", "valgrind", "traces")}
     return int(not compare(given.build, given.suite, models, given.build, **options))
 
 

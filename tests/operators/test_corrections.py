@@ -9,7 +9,7 @@ import torch
 import yaml
 from operator_suite import mobile_cases, prepacked_cases, quantized_cases
 from operator_suite.export import Call, write_suite
-from operator_suite.run import run_suite
+from operator_suite.run import LOADS, run_suite
 
 CORRECTIONS = Path(__file__).parents[2] / "configs/pytorch/2.6.0/corrections.yaml"
 SUITE = {"mobile": mobile_cases, "prepacked": prepacked_cases, "quantized": quantized_cases}
@@ -75,8 +75,15 @@ EXAMPLES = {
             [2, 2, 4, 4],
             torch.ones(2, 2, 1, 1),
             LAST,
-        )
+        ),
+        example(
+            "torch.conv_transpose2d(x, w, None, [1, 1], [1, 1])",
+            counting(2, 1, 1, 4),
+            [],
+            torch.ones(1, 1, 2, 2),
+        ),
     ],
+    "expanded_dot": [example("(x @ w.expand([4]))", counting(4) + 1, [5], torch.tensor([0.5]))],
     "half_products": [
         example("torch.mm(x, w)", counting(1, 3).half(), [3], torch.ones(3, 1).half())
     ],
@@ -154,9 +161,9 @@ def results(tmp_path_factory, require_tool):
     require_tool("cc")
     folder = tmp_path_factory.mktemp("operators")
     models = write_examples_and_suite(folder)
-    command = [sys.executable, "-m", "selective", "build", "models", "--mode", "safe", "--no-lto"]
+    command = [sys.executable, "-m", "selective", "build", "selective.yaml", "--no-lto"]
     subprocess.run([*command, "-o", "out"], cwd=folder, check=True)
-    return run_suite(folder, models, folder / "out", threads=2)
+    return {load: run_suite(folder, models, folder / "out", threads=2, load=load) for load in LOADS}
 
 
 def test_every_correction_has_an_example():
@@ -167,7 +174,7 @@ def test_every_correction_has_an_example():
 @pytest.mark.long
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_correction_gives_the_right_value(results, name):
-    own = [each for each in results if each.model.file == f"models/{name}.example.ptl"]
+    own = [each for each in results["path"] if each.model.file == f"models/{name}.example.ptl"]
     assert len(own) == len(EXAMPLES[name])
     assert [str(each) for each in own if each.differs] == []
 
@@ -175,7 +182,8 @@ def test_a_correction_gives_the_right_value(results, name):
 @pytest.mark.native
 @pytest.mark.long
 @pytest.mark.parametrize("group", SUITE)
-def test_mobile_only_code_gives_the_desktops_answers(results, group):
-    own = [each for each in results if each.model.group == group]
+@pytest.mark.parametrize("load", LOADS)
+def test_mobile_only_code_gives_the_desktops_answers(results, group, load):
+    own = [each for each in results[load] if each.model.group == group]
     assert [str(each) for each in own if each.differs] == []
     assert sum(each.verdict == "same" for each in own) > len(own) / 2

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from operator_suite.route_cases import write_project
+from operator_suite import route_cases
+from operator_suite.export import write_suite
 from operator_suite.run import run_suite
 
 pytestmark = pytest.mark.rigs
@@ -24,7 +25,7 @@ KERNELS = {
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory, rigs, build):
     folder = tmp_path_factory.mktemp("routes")
-    models = write_project(folder)
+    models = write_suite(folder, {"route": route_cases.cases})
     target = rigs("android") / "android-arm64.yaml"
     return folder, models, build(folder / "selective.yaml", "--target", target, "--no-lto")
 

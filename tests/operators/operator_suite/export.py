@@ -1,5 +1,6 @@
 """From calls of an operator to a .ptl model, and samples with desktop PyTorch's answers."""
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -10,13 +11,22 @@ from torch.utils._pytree import tree_leaves
 
 from .folder import Model, Sample, save_sample, write_index
 
-# The C API makes only contiguous tensors, so the model itself gives them other strides.
+# Samples and weights are stored contiguous, and the model itself gives them other strides.
 LAYOUTS = {
     "contiguous": "{0}",
     "channels_last": "{0}.clone(memory_format=torch.channels_last)",
     "transposed": "{0}.transpose(0, -1).contiguous().transpose(0, -1)",
     "strided": "torch.stack([{0}, {0}], -1).select(-1, 1)",
 }
+# In these, several elements are at one address.
+SHARING_LAYOUTS = {
+    "expanded_first": "{0}.narrow(0, 0, 1).expand({0}.size())",
+    "expanded_last": "{0}.narrow(-1, 0, 1).expand({0}.size())",
+    "overlapping": "{0}.as_strided({0}.size(), [1 for _ in range({0}.dim())])",
+}
+LAYOUTS |= SHARING_LAYOUTS
+# Of a transposed convolution, which is valid although only oneDNN takes it.
+_EMPTY_RESULT = re.compile(r"output size per channel: \([\d x]+\)\. Output size is too small")
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Call:
     function: Callable | None = None
     """Traced, and called `f` in the code."""
     layouts: dict[str, str] = field(default_factory=dict)
-    """For each input that is not to be contiguous."""
+    """For each input or weight that is not to be contiguous."""
     trainable: bool = False
     checks_strides: bool = False
     note: str = ""
@@ -43,17 +53,23 @@ class Call:
 
 
 def fits(layout, tensor):
+    if layout in SHARING_LAYOUTS:
+        return tensor.dim() > 0 and tensor.numel() > 1
     ranks = {"channels_last": tensor.dim() == 4, "transposed": tensor.dim() > 1}
     return ranks.get(layout, True)
 
 
 def variants(call):
-    """The call with `x` in each layout, and with weights that require gradients."""
+    """The call with `x` or the weights in each layout, and with weights that require gradients."""
     for layout in LAYOUTS:
         if samples := [sample for sample in call.samples if fits(layout, sample["x"])]:
+            samples = samples[:3] if layout in SHARING_LAYOUTS else samples
             yield replace(call, samples=samples, layouts={"x": layout})
             if call.weights and layout in ("contiguous", "channels_last"):
                 yield replace(call, samples=samples, layouts={"x": layout}, trainable=True)
+    for layout in ("transposed", *SHARING_LAYOUTS):
+        if layouts := {name: layout for name, each in call.weights.items() if fits(layout, each)}:
+            yield replace(call, samples=call.samples[:2], layouts=layouts)
 
 
 def strides(y: torch.Tensor) -> list[int]:
@@ -63,30 +79,34 @@ def strides(y: torch.Tensor) -> list[int]:
 
 def _arguments(call, sample):
     """New tensors, as the method's code will see them."""
-    inputs = {
-        name: eval(
-            LAYOUTS[call.layouts.get(name, "contiguous")].format("x"),
-            {"torch": torch, "x": tensor.clone(memory_format=torch.contiguous_format)},
-        )
-        for name, tensor in sample.items()
-    }
-    weights = {
-        name: tensor.clone().requires_grad_(call.trainable and tensor.is_floating_point())
-        for name, tensor in call.weights.items()
-    }
-    return inputs | weights
+    tensors = {name: _dense_copy(tensor) for name, tensor in (sample | call.weights).items()}
+    for name in call.weights:
+        tensors[name].requires_grad_(call.trainable and tensors[name].is_floating_point())
+    with torch.no_grad():
+        return {
+            name: eval(
+                LAYOUTS[call.layouts.get(name, "contiguous")].format("x"),
+                {"torch": torch, "x": tensor},
+            )
+            for name, tensor in tensors.items()
+        }
+
+
+def _dense_copy(tensor):
+    return tensor.clone(memory_format=torch.contiguous_format)
 
 
 def desktop_outputs(call, sample):
     """Flattened as in a sample file, or None if PyTorch refuses."""
-    try:
-        # The answer is that of the default, oneDNN, but it accepts some inputs that are invalid.
-        for uses_onednn in (False, True):
+    # The answer is that of the default, oneDNN, but it accepts some inputs that are invalid.
+    for uses_onednn in (False, True):
+        try:
             scope = {"torch": torch, "f": call.function, **_arguments(call, sample)}
             with torch.no_grad(), torch.backends.mkldnn.flags(enabled=uses_onednn):
                 result = eval(call.reference or call.code, scope)
-    except (RuntimeError, IndexError, ValueError, AssertionError, ZeroDivisionError):
-        return None
+        except (RuntimeError, IndexError, ValueError, AssertionError, ZeroDivisionError) as error:
+            if uses_onednn or not _EMPTY_RESULT.search(str(error)):
+                return None
     return list(map(_array, tree_leaves([result, strides(result) if call.checks_strides else []])))
 
 
@@ -98,8 +118,8 @@ def _array(value):
 
 def _source(method, call):
     lines = [
-        *(f"{name} = {LAYOUTS[layout].format(name)}" for name, layout in call.layouts.items()),
         *(f"{name} = self.{method}_{name}" for name in call.weights),
+        *(f"{name} = {LAYOUTS[layout].format(name)}" for name, layout in call.layouts.items()),
         f"y = {call.code}",
         "return y, strides(y)" if call.checks_strides else "return y",
     ]
@@ -114,7 +134,7 @@ def _script(methods):
         for name, tensor in call.weights.items():
             trains = call.trainable and tensor.is_floating_point()
             module.register_parameter(
-                f"{method}_{name}", torch.nn.Parameter(tensor.clone(), trains)
+                f"{method}_{name}", torch.nn.Parameter(_dense_copy(tensor), trains)
             )
     scripted = torch.jit.script(module.eval())
     for method, call in methods.items():
@@ -145,7 +165,9 @@ def _describe(call, sample):
 def write_model(folder, group, operator, dtype, calls):
     name = f"{operator}.{dtype}"
     methods = {f"call_{place}": call for place, call in enumerate(calls)}
-    model = Model(group, operator, dtype, f"models/{name}.ptl", [])
+    tensors = (tensor for call in calls for sample in call.samples for tensor in sample.values())
+    dtypes = sorted({str(tensor.dtype).removeprefix("torch.") for tensor in tensors})
+    model = Model(group, operator, dtype, f"models/{name}.ptl", [], dtypes or ["float32"])
     (folder / "models").mkdir(parents=True, exist_ok=True)
     _script(methods)._save_for_lite_interpreter(str(folder / model.file))
     for method, call in methods.items():

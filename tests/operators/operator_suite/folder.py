@@ -1,7 +1,7 @@
 """A suite on disk.
 
 index.json                  the models, each with its group, operator, dtype and samples
-selective.yaml              a project file with every model and each sample that must match
+selective.yaml              a project file with every model and the dtypes of its samples
 models/OPERATOR.DTYPE.ptl   a model, with a method for each way of calling the operator
 samples/OPERATOR.DTYPE/     its samples, in the format that `selective` reads
 """
@@ -30,6 +30,7 @@ class Model:
     dtype: str
     file: str
     samples: list[Sample]
+    input_dtypes: list[str]
 
 
 def save_sample(path, inputs, outputs):
@@ -52,16 +53,14 @@ def load_sample(path):
 
 def write_index(folder, models):
     (folder / "index.json").write_text(json.dumps([asdict(model) for model in models], indent=1))
-    entries = []
-    for model in models:
-        by_method = {}
-        for sample in model.samples:
-            if not sample.refused and not sample.known_difference:
-                by_method.setdefault(sample.method, []).append(sample.file)
-        entries.append({"path": model.file, "samples": by_method})
+    write_project(folder / "selective.yaml", models)
+
+
+def write_project(path, models):
+    """Without samples: a build would start a process for each of thousands."""
+    entries = [{"path": model.file, "dtypes": model.input_dtypes} for model in models]
     # Some cases of batch_norm are in training mode.
-    project = {"version": 1, "models": entries, "allow_training": True}
-    (folder / "selective.yaml").write_text(json.dumps(project, indent=1))
+    path.write_text(json.dumps({"version": 1, "models": entries, "allow_training": True}, indent=1))
 
 
 def read_index(folder):

@@ -1,6 +1,7 @@
 """The operators that take other paths in a mobile build, on shapes and values at the edges."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import torch
 
@@ -105,6 +106,31 @@ def _products():
         yield model(name, [Call(code, rows(5, dtype=half), weights(half, **shapes))], "float16")
 
 
+def _blas():
+    """Mobile builds have Eigen's BLAS, which takes fewer steps between elements than others."""
+    for dtype in ("float32", "float64"):
+        kind = getattr(torch, dtype)
+        vectors = inputs((70,), (1,), (0,), dtype=kind)
+        matrices = inputs((70, 70), (1, 70), (70, 1), (0, 70), dtype=kind)
+        for name, code, samples, shapes in [
+            ("dot", "x @ w", vectors, {"w": 70}),
+            ("mv", "x @ w", matrices, {"w": 70}),
+            ("addmv", "torch.addmv(b, w, x, beta=0.5)", vectors, {"w": (9, 70), "b": 9}),
+            ("mm", "x @ w", matrices, {"w": (70, 9)}),
+        ]:
+            yield model(name, [Call(code, samples, weights(kind, **shapes))], dtype)
+        bags = "torch.embedding_bag(x, torch.arange(6), torch.arange(2) * 4, False, {})[0]"
+        tables = inputs((6, 5), dtype=kind)
+        yield model("embedding_bag", [Call(bags.format(mode), tables) for mode in range(3)], dtype)
+    pairs, numbers = inputs((2, 7, 2)), "torch.view_as_complex(x.contiguous())"
+    calls = [
+        Call(f"torch.view_as_real(torch.{name}({left}, {right}))", pairs[:1])
+        for name in ("dot", "vdot")
+        for left, right in permutations([f"{numbers}[0]", f"{numbers}[1, :1].expand(7)"])
+    ]
+    yield "complex_dot-edges", "float32", calls
+
+
 # Input channels, the weight's shape, then stride, padding, dilation and groups.
 CONVOLUTIONS = [
     (4, (4, 1, 3, 3), "[1, 1], [1, 1], [1, 1], 4"),
@@ -146,5 +172,5 @@ def _convolutions():
 
 
 def cases():
-    for family in (_pooling, _pointwise, _products, _convolutions):
+    for family in (_pooling, _pointwise, _products, _blas, _convolutions):
         yield from family()

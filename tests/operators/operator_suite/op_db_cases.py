@@ -8,7 +8,7 @@ import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
-from .export import LAYOUTS, Call, desktop_outputs, fits
+from .export import LAYOUTS, SHARING_LAYOUTS, Call, desktop_outputs, fits
 
 _DTYPES = {"float32": torch.float32, "int64": torch.int64, "bool": torch.bool}
 _PLAIN_OUTPUTS = {*_DTYPES, "int32"}
@@ -46,7 +46,8 @@ def _calls(entry, dtype, chance):
     for call in filter(_is_usable, calls):
         yield call
         degenerate = [] if entry.name in _CRASH_WHEN_CUT else _degenerate(call)
-        for forms in (_restrided(call), degenerate, _not_finite(call) if taken < 3 else []):
+        not_finite = _not_finite(call) if taken < 3 else []
+        for forms in (_restrided(call), _sharing(call), degenerate, not_finite):
             chance.shuffle(forms)
             yield from [form for form in forms[:3] if _is_usable(form)][:1]
         if (taken := taken + 1) == _MOST_SAMPLES:
@@ -77,18 +78,30 @@ def _is_usable(call):
 
 
 def _restrided(call):
-    """In other layouts, and with all inputs but the first as weights."""
+    """In other layouts, and with all inputs, or all but the first, as weights."""
     inputs = call.samples[0]
     forms = [
         replace(call, layouts=layouts)
         for layout in list(LAYOUTS)[1:]
+        if layout not in SHARING_LAYOUTS
         if (layouts := {name: layout for name, tensor in inputs.items() if fits(layout, tensor)})
     ]
+    forms.append(replace(call, samples=[{}], weights=inputs))
     if len(inputs) > 1:
         first, *rest = inputs.items()
         stored = replace(call, samples=[dict([first])], weights=dict(rest))
         forms += [stored, replace(stored, trainable=True)]
     return forms
+
+
+def _sharing(call):
+    """With one input expanded or overlapping."""
+    return [
+        replace(call, layouts={name: layout})
+        for name, tensor in call.samples[0].items()
+        for layout in SHARING_LAYOUTS
+        if fits(layout, tensor)
+    ]
 
 
 def _degenerate(call):

@@ -1,11 +1,10 @@
 """What the fast routes take, on both sides of each tile, block and condition that they have."""
 
-import json
 from dataclasses import replace
 
 import torch
 
-from .export import Call, variants, write_suite
+from .export import Call, variants
 from .mobile_cases import INF, images, inputs, rows, weights, without_onednn
 
 ATEN = "torch.ops.aten"
@@ -44,6 +43,7 @@ def _vectors():
     for weight in ("w[:, :72]", "w[:, 1::2]", "w[:1, :72].expand(600, 72)"):
         yield _plain(f"{ATEN}.linear(x, {weight})", row, w=(600, 144))
     yield from _calls(f"{ATEN}.linear(x, w, b)", tall, w=(1, 72), b=1)
+    yield from _calls("x @ w", inputs((72,), (5, 72), (2, 5, 72)), w=72)
     yield _plain("torch.bmm(x, w.transpose(1, 2))", inputs((3, 1, 64), (3, 5, 64)), w=(3, 1, 64))
     yield _plain("torch.conv2d(x, w, b)", inputs((2, 96, 1, 1)), w=(80, 96, 1, 1), b=80)
 
@@ -88,6 +88,9 @@ def _convolutions():
         yield from _calls(f"torch.conv1d(x, w, b, {rest})", signals, w=(33, 4, 3), b=33)
     # No route takes this one, but its products go to one.
     yield _plain("torch.conv_transpose2d(x, w, None, [2, 2])", large[:1], w=(300, 5, 3, 3))
+    # The padding leaves nothing of the second.
+    thin = inputs((2, 3, 2, 4), (2, 3, 1, 4), **FINITE)
+    yield _plain("torch.conv_transpose2d(x, w, b, [1], [1])", thin, w=(3, 4, 2, 2), b=4)
 
 
 def _depthwise():
@@ -200,12 +203,3 @@ def cases():
         "written_weights": _written_weights(),
     }.items():
         yield name, "float32", list(calls)
-
-
-def write_project(folder):
-    """These cases alone, with a project file for a typed build of them."""
-    models = write_suite(folder, {"route": cases})
-    # In place of the suite's own, whose thousands of samples a build would run one by one.
-    project = {"version": 1, "models": ["models"], "dtypes": ["float32"]}
-    (folder / "selective.yaml").write_text(json.dumps(project))
-    return models

@@ -19,6 +19,7 @@ TOOLS = {
     "x86_64": ("cc", []),
     "aarch64": ("aarch64-linux-gnu-gcc", ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]),
 }
+LOADS = ("path", "borrowed")
 _NUMBERS = {"u1": 0, "i1": 1, "i4": 3, "i8": 4, "f2": 5, "f4": 6, "f8": 7, "b1": 11}
 _DTYPES = {number: name for name, number in _NUMBERS.items()} | {12: "i1", 13: "u1"}
 _VALGRIND_SAYS = re.compile(r"^==\d+== (\S.*)", re.MULTILINE)
@@ -44,7 +45,9 @@ class Result:
         return f"{self.verdict}: {sample.file}: {sample.description}: {self.detail}"
 
 
-def run_suite(suite, models, build, *, valgrind=False, threads=1, traces=None, emulator=None):
+def run_suite(
+    suite, models, build, *, valgrind=False, threads=1, load="path", traces=None, emulator=None
+):
     """A result for each sample. A build that traces writes a file for each model into `traces`."""
     build = build.resolve()
     manifest = json.loads((build / "manifest.json").read_text())
@@ -61,6 +64,7 @@ def run_suite(suite, models, build, *, valgrind=False, threads=1, traces=None, e
             *["valgrind", "-q", "--error-limit=no"] * valgrind,
             driver,
             str(threads),
+            load,
         ]
         if not traces:
             return _run(command, suite, models, {})
