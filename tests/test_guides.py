@@ -25,7 +25,7 @@ WITH_EXAMPLES = [
     README,
     # That one's commands need an Android app and the NDK.
     *sorted({*(DOCS / "guides").glob("*.md")} - {DOCS / "guides/from-org-pytorch.md"}),
-    *(DOCS / f"reference/{name}.md" for name in ("graphs", "python")),
+    *(DOCS / f"reference/{name}.md" for name in ("compiling", "graphs", "python")),
 ]
 NATIVE, NOT_RUN = "native", "not run"
 
