@@ -107,7 +107,11 @@ def write_lock(
     warnings += (each for each in _try_on(artifacts, inputs, lock, path) if each not in warnings)
     for build in artifacts:
         if build.folder and _keeps_less(built := build.folder.manifest.mode, lock):
-            warnings.append(f"{build.path} is a {built} build, and has less than the lock promises")
+            raise VerificationError(
+                f"is a {built} build, and has less than a {lock.mode} lock promises",
+                where=str(build.path),
+                hint=f"Lock with --mode {built}, or build with --mode {lock.mode}.",
+            )
     if earlier and (earlier.optimize or SPEED) != (lock.optimize or SPEED):
         if dropped := sorted(sizes.keys() - measured.keys()):
             warnings.append(
