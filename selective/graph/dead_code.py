@@ -20,6 +20,9 @@ def has_effect(operator: str, schemas: Schemas) -> bool:
     schema = schemas.get(operator)
     if operator in _ALWAYS_KEPT or (schema and schema.writes_anything):
         return True
+    if schema is None and not operator.startswith(("aten::", "higher_order::", "prim::")):
+        # Nothing says what a custom operator does.
+        return True
     # Dropping a draw would change every later one.
     overloads = schemas.overloads(family_of(operator))
     return any(each.type.startswith("Generator") for one in overloads for each in one.parameters)

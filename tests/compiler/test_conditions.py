@@ -42,8 +42,8 @@ def related(tmp_path_factory):
         (0, torch.ones(9, 2).double(), "`x` must have dtype float32"),
         (0, torch.ones(9), "`x` must have 2 dimensions, and has 1"),
         (0, torch.ones(9, 1), "`x`.size(1) must be 2, and is 1"),
-        (0, torch.ones(8, 2), "`x`.size(0) must equal"),
-        (1, torch.ones(4, 7), "`y`.size(1) must equal"),
+        (0, torch.ones(8, 2), "`x`.size(0) must be 1 more than a multiple of 2, and is 8"),
+        (1, torch.ones(4, 7), "`y`.size(1) must equal `x`.size(0), which is 9, and is 7"),
         (2, torch.ones(4), "(`z`.size(0) % 3) == 0 must hold"),
         (3, -1, "`count` must be at least 0, and is -1"),
     ],
@@ -51,7 +51,12 @@ def related(tmp_path_factory):
 def test_the_error_names_the_argument(related, place, value, message):
     arguments = [torch.ones(9, 2), torch.ones(4, 9), torch.ones(6), 5]
     arguments[place] = value
-    assert refusal(related[0], *arguments).startswith(message)
+    assert refusal(related[0], *arguments) == message
+
+
+def test_the_range_of_a_derived_size_is_given_as_that_of_the_size(related):
+    arguments = (torch.ones(19, 2), torch.ones(4, 19), torch.ones(6), 5)
+    assert refusal(related[0], *arguments) == "`x`.size(0) must be at most 17, and is 19"
 
 
 @given(st.integers(0, 21), st.integers(-1, 1), st.integers(1, 9))

@@ -46,11 +46,11 @@ def error_of(path):
 
 
 @torch.library.custom_op("tests::twice", mutates_args=())
-def twice(x: torch.Tensor) -> torch.Tensor:
-    return x * 2
+def twice(x: torch.Tensor, *, plus: int = 0, minus: int = 0) -> torch.Tensor:
+    return x * 2 + plus - minus
 
 
-twice.register_fake(torch.empty_like)
+twice.register_fake(lambda x, **_: torch.empty_like(x))
 
 
 class Newer(torch.nn.Module):
@@ -67,6 +67,15 @@ def test_what_the_runtime_lacks_is_named_with_its_line(exported):
     assert f"aten::_upsample_lanczos2d_aa.vec at test_refusals.py:{line + 1}" in message
     assert f"at test_refusals.py:{line + 2} is given the argument align_to_window" in message
     assert "tests::twice at test_refusals.py:" in message
+
+
+def test_a_custom_operator_runs_unless_its_arguments_have_no_places(compiled, exported):
+    model = compiled(exported(Function(lambda _, x: twice(x)), values(3)), custom_operators=True)
+    torch.testing.assert_close(model(values(3)), values(3) * 2)
+    with pytest.raises(selective.InputError, match='is given "minus" by keyword'):
+        compiled(
+            exported(Function(lambda _, x: twice(x, minus=1)), values(3)), custom_operators=True
+        )
 
 
 def test_what_it_lacks_and_can_do_without_is_rewritten(compiled, exported):

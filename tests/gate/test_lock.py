@@ -264,7 +264,8 @@ def test_which_samples_give_scalars(arguments, gives):
     assert SampleKey.parse(f"forward({arguments})").gives_scalars == gives
 
 
-def test_a_build_that_has_less_than_the_lock_is_remarked_on(run_cli, models, mock_build):
+def test_a_build_that_has_less_than_the_lock_is_refused(run_cli, models, mock_build):
     arguments = ("lock", models / "base.ptl", "--build", mock_build(models / "base.ptl"))
-    assert "is a traced build" in run_cli(*arguments).err
-    assert "is a traced build" not in run_cli(*arguments, *TRACED).err
+    run = run_cli(*arguments)
+    assert (run.code, "is a traced build" in run.err) == (1, True)
+    assert run_cli(*arguments, *TRACED).code == 0

@@ -44,7 +44,9 @@ def _lowered(builder: Builder, node: Node) -> Sequence[Argument] | None:
         if "contiguous" in schema.name:
             filled[-1] = filled[-1] or 0
         arguments = (*node.arguments[:known], *filled, *kept.values())
-        node = replace(node, operator=schema.name, arguments=arguments, surplus=tuple(kept))
+        node = replace(
+            node, operator=schema.name, arguments=arguments, surplus=tuple(kept), attributes=()
+        )
     elif builder.schemas.get(node.operator) is None:
         return _composed(builder, node, named)
     elif len(kept) < len(named):

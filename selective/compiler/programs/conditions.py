@@ -23,7 +23,9 @@ from selective.graph.ir import Size, Symbol, Value
 from selective.read.pt2.programs import ExportedProgram
 from selective.read.pt2.trees import Key
 
-_Ranges = dict[Expression, tuple[int | None, int | None]]
+_Sizes = list[tuple[Expression, Expression]]
+"""Each size and integer among the inputs, with what the program takes it to be."""
+_Range = tuple[Expression, int | None, int | None]
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,13 @@ def conditions_of(program: ExportedProgram, *, has_exact_ranges: bool) -> list[C
     names = leaf_names(program)
     sizes = list(_sizes(program))
     known = _solved(sizes)
-    ranges = {parse_expression(text): limits for text, limits in program.ranges.items()}
+    ranges = list(_ranges(program, sizes, known, has_exact_ranges))
     conditions = [
         *_kinds(program, names),
         *_equalities(sizes, known, names),
-        *_upper_bounds(ranges, known, names),
+        *_upper_bounds(ranges, names),
         *(_guard(text, program, names) for text in program.guards),
-        *_lower_bounds(ranges, known, names, has_exact_ranges),
+        *_lower_bounds(ranges, names),
     ]
     return list({each.test: each for each in conditions}.values())
 
@@ -75,8 +77,6 @@ def _kinds(program: ExportedProgram, names: Sequence[str]) -> Iterator[Condition
 
 
 def _sizes(program: ExportedProgram) -> Iterator[tuple[Expression, Expression]]:
-    """Each size and integer among the inputs, with what the program takes it to be."""
-
     def expression(size: Size) -> Expression:
         return parse_expression(size.expression) if isinstance(size, Symbol) else size
 
@@ -88,64 +88,87 @@ def _sizes(program: ExportedProgram) -> Iterator[tuple[Expression, Expression]]:
                 yield call("size", Leaf(place), dim), expression(size)
 
 
-def _solved(sizes: list[tuple[Expression, Expression]]) -> dict[Unknown, Expression]:
-    """Each symbol in terms of the inputs. One may appear only in a size such as `2*s0 + 1`."""
+def _line_of(expression: Expression) -> tuple[Unknown, int, int] | None:
+    """Its one symbol, slope and intercept, as for `2*s0 + 1`."""
+    unknowns, line = set(unknowns_in(expression)), as_line(expression)
+    return (unknowns.pop(), *line) if len(unknowns) == 1 and line and line[0] > 0 else None
+
+
+def _solved(sizes: _Sizes) -> dict[Unknown, Expression]:
+    """Each symbol in terms of the inputs."""
     known: dict[Unknown, Expression] = {}
-    for actual, wanted in sizes:
-        if isinstance(wanted, Unknown):
-            known.setdefault(wanted, actual)
-    for actual, wanted in sizes:
-        unknowns, line = set(unknowns_in(wanted)), as_line(wanted)
-        if len(unknowns) == 1 and line and line[0]:
-            slope, intercept = line
+    for actual, wanted in sorted(sizes, key=lambda pair: not isinstance(pair[1], Unknown)):
+        if line := _line_of(wanted):
+            symbol, slope, intercept = line
             rest = call("sub", actual, intercept) if intercept else actual
-            known.setdefault(unknowns.pop(), rest if slope == 1 else call("floordiv", rest, slope))
+            known.setdefault(symbol, rest if slope == 1 else call("floordiv", rest, slope))
     return known
 
 
 def _equalities(
-    sizes: list[tuple[Expression, Expression]],
-    known: dict[Unknown, Expression],
-    names: Sequence[str],
+    sizes: _Sizes, known: dict[Unknown, Expression], names: Sequence[str]
 ) -> Iterator[Condition]:
+    first: dict[Expression, Expression] = {}
     for actual, wanted in sizes:
-        subject = describe(actual, names)
+        subject, line = describe(actual, names), _line_of(wanted)
         if not known.keys() >= set(unknowns_in(wanted)):
             raise InputError(
                 f"{subject} is an expression of sizes that the inputs do not have",
                 hint="Export the program with a Dim of its own for that size.",
             )
-        test = call("eq", actual, value := substituted(wanted, known))
+        value = first.get(wanted) or substituted(wanted, known)
         if isinstance(value, int):
-            yield Condition(test, (f"{subject} must be {value}, and is ", actual))
-        elif value != actual:
+            yield Condition(
+                call("eq", actual, value), (f"{subject} must be {value}, and is ", actual)
+            )
+            continue
+        if line and wanted not in first and _solved([(actual, wanted)])[line[0]] == known[line[0]]:
+            _, slope, intercept = line
+            more = f"{intercept % slope} more than " if intercept % slope else ""
+            test = call("eq", call("mod", actual, slope), intercept % slope)
+            if slope > 1:
+                start = f"{subject} must be {more}a multiple of {slope}, and is "
+                yield Condition(test, (start, actual))
+        else:
             start = f"{subject} must equal {describe(value, names)}, which is "
-            yield Condition(test, (start, value, ", and is ", actual))
+            yield Condition(call("eq", actual, value), (start, value, ", and is ", actual))
+        first.setdefault(wanted, actual)
 
 
-def _bounded(
-    ranges: _Ranges, known: dict[Unknown, Expression]
-) -> Iterator[tuple[Expression, int | None, int | None]]:
+def _ranges(
+    program: ExportedProgram, sizes: _Sizes, known: dict[Unknown, Expression], is_exact: bool
+) -> Iterator[_Range]:
     """The graph itself checks the sizes that depend on values."""
-    for expression, (least, most) in ranges.items():
-        if known.keys() >= set(unknowns_in(expression)):
+    lines = [(actual, line) for actual, wanted in sizes if (line := _line_of(wanted))]
+    for text, (least, most) in program.ranges.items():
+        expression = parse_expression(text)
+        if not known.keys() >= set(unknowns_in(expression)):
+            continue
+        least = 1 if least == 2 and not is_exact else least
+        own = _line_of(expression)
+        alike = sorted(
+            (pair for pair in lines if own and pair[1][0] == own[0]), key=lambda p: p[1] != own
+        )
+        if alike and alike[0][1] == own:
+            yield alike[0][0], least, most
+        elif alike and isinstance(expression, Unknown):
+            # As the bounds of a size that the user can see.
+            actual, (_, slope, intercept) = alike[0]
+            least, most = (None if n is None else n * slope + intercept for n in (least, most))
+            yield actual, least, most
+        else:
             yield substituted(expression, known), least, most
 
 
-def _upper_bounds(
-    ranges: _Ranges, known: dict[Unknown, Expression], names: Sequence[str]
-) -> Iterator[Condition]:
-    for size, _, most in _bounded(ranges, known):
+def _upper_bounds(ranges: list[_Range], names: Sequence[str]) -> Iterator[Condition]:
+    for size, _, most in ranges:
         if most is not None and most < 2**63 - 2:
             start = f"{describe(size, names)} must be at most {most:d}, and is "
             yield Condition(call("le", size, most), (start, size))
 
 
-def _lower_bounds(
-    ranges: _Ranges, known: dict[Unknown, Expression], names: Sequence[str], is_exact: bool
-) -> Iterator[Condition]:
-    for size, least, _ in _bounded(ranges, known):
-        least = 1 if least == 2 and not is_exact else least
+def _lower_bounds(ranges: list[_Range], names: Sequence[str]) -> Iterator[Condition]:
+    for size, least, _ in ranges:
         is_sure = least == 0 and getattr(size, "function", None) == "size"
         if least is not None and not is_sure:
             start = f"{describe(size, names)} must be at least {least:d}, and is "

@@ -27,6 +27,7 @@ from selective.graph.ir import (
     leaves_in,
 )
 from selective.graph.schemas import Schemas, default_value
+from selective.graph.text import quote
 from selective.read.pt2.autocast import Autocast, with_casts
 from selective.read.pt2.values import constant, location_in, only_field, tensor_type
 
@@ -50,6 +51,7 @@ _AUTOCAST = "higher_order::wrap_with_autocast"
 # Each only runs its graph. What comes before the graph are its settings.
 _WRAPPERS = (_AUTOCAST, "higher_order::wrap_with_set_grad_enabled", "higher_order::wrap")
 _DELEGATE = "higher_order::executorch_call_delegate"
+_KEYWORD = 2
 # PyTorch 2.6 saves every storage offset as 0.
 _KNOWN_TO_SAVE_OFFSETS = (2, 13)
 
@@ -162,6 +164,9 @@ class _Decoder:
                 Node(LIST_UNPACK, (value,), items) for value, items, is_list in pairs if is_list
             ]
         made = Node(name, arguments, outputs, builder.location, surplus=surplus)
+        keywords = [each["name"] for each in node["inputs"] if each.get("kind") == _KEYWORD]
+        if keywords and not builder.schemas.get(name):
+            made.attributes = (("keywords", quote(", ".join(keywords))),)
         builder.graph.nodes += [with_casts(builder, made, self._autocast), *lists]
 
     def _arithmetic(
