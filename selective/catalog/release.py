@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from selective.catalog.dtype_rules import DtypeRules
     from selective.catalog.facts import Catalog
     from selective.catalog.limits import Limits
+    from selective.catalog.older_calls import OlderCalls
     from selective.catalog.recipe import Recipe, SourcePins
     from selective.catalog.tuning import Tuning
 
@@ -83,6 +84,12 @@ class Release:
         from selective.catalog.limits import read_limits
 
         return read_limits(self._folder / "limits.yaml")
+
+    @cached_property
+    def older_calls(self) -> OlderCalls:
+        from selective.catalog.older_calls import read_older_calls
+
+        return read_older_calls(self._folder / "older_calls.yaml")
 
     @cached_property
     def pins(self) -> SourcePins:

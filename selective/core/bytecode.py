@@ -10,6 +10,8 @@ from selective.core.errors import InputError
 from selective.core.profile import Pairs
 
 MAX_DIMENSIONS = 64
+ERAS = ("1.7", "1.8", "1.9", "1.11", "2.0")
+"""The last release of PyTorch in each span that a file can be dated to."""
 
 # In the order of torch/csrc/jit/runtime/instruction.h: a flatbuffer stores the position.
 OPCODES = (
@@ -116,3 +118,5 @@ class Contents:
     """Every type that the loader resolves, wherever the file names it."""
     input_dtypes: Pairs = frozenset()
     """Those that a compiled model insists on, by `METHOD.N` for the Nth argument."""
+    era: str | None = None
+    """One of `ERAS`, or None for a file of PyTorch 2.1 or later."""

@@ -15,7 +15,15 @@ RAISE = "prim::RaiseException"
 GET_ATTR = "prim::GetAttr"
 """In a model that is being compiled, it takes an object and the position of an attribute."""
 LIST, TUPLE, DICT = "prim::ListConstruct", "prim::TupleConstruct", "prim::DictConstruct"
-LIST_UNPACK = "prim::ListUnpack"
+LIST_UNPACK, TUPLE_UNPACK = "prim::ListUnpack", "prim::TupleUnpack"
+SET_ATTR = "prim::SetAttr"
+"""Takes an object, the position of an attribute, and its new value."""
+TUPLE_SLICE = "prim::TupleSlice"
+"""Takes a tuple, a first position and a length."""
+CREATE_OBJECT, IS_INSTANCE = "prim::CreateObject", "prim::isinstance"
+CALL_METHOD = "prim::CallMethod"
+VARIADIC = "variadic"
+"""The attribute of a node whose operator has no known schema, and counts its arguments."""
 MAX_DEPTH = 100
 """Of blocks inside blocks. Readers refuse more, so that passes may recurse into them."""
 
@@ -69,7 +77,7 @@ class Type:
 
 
 TENSOR, INT, FLOAT, BOOL, STR = Type(), Type("int"), Type("float"), Type("bool"), Type("str")
-TENSORS, INTS = Type("Tensor[]"), Type("int[]")
+TENSORS, INTS, ANY = Type("Tensor[]"), Type("int[]"), Type("Any")
 
 
 @dataclass(eq=False, slots=True)
@@ -101,8 +109,15 @@ class Weight:
     name: str = ""
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Literal:
+    """A constant that no pass need look into, such as an object, a dict or a tuple."""
+
+    stored: object
+
+
 Argument = Union[  # noqa: UP007
-    Value, Weight, bool, int, float, complex, str, None, tuple["Argument", ...]
+    Value, Weight, Literal, bool, int, float, complex, str, None, tuple["Argument", ...]
 ]
 """Constants and lists stand in place. A dtype, layout or memory format is its number, and a
 device is its name."""
@@ -194,7 +209,7 @@ def type_of(argument: Argument) -> Type:
         return argument.type
     if isinstance(argument, tuple):
         return Type(f"{type_of(argument[0]).name if argument else 'int'}[]")
-    return Type(type(argument).__name__)
+    return ANY if isinstance(argument, Literal) else Type(type(argument).__name__)
 
 
 def map_values(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from selective.catalog.facts import Catalog
-from selective.catalog.release import load_release
+from selective.catalog.release import Release, load_release
 from selective.core.signatures import Parameter, parse_signature
 from selective.graph.ir import Argument, family_of
 
@@ -85,9 +85,13 @@ class Schemas:
 
 
 @cache
+def schemas_of(release: Release) -> Schemas:
+    return Schemas(release.catalog)
+
+
 def default_schemas() -> Schemas:
     """Those of the default release, for a caller that names no others."""
-    return Schemas(load_release().catalog)
+    return schemas_of(load_release())
 
 
 def default_value(parameter: Parameter) -> Argument:

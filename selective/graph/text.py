@@ -5,7 +5,18 @@ from __future__ import annotations
 import math
 import re
 
-from selective.graph.ir import IF, LOOP, Argument, Graph, Node, Type, Value, Weight, family_of
+from selective.graph.ir import (
+    IF,
+    LOOP,
+    Argument,
+    Graph,
+    Literal,
+    Node,
+    Type,
+    Value,
+    Weight,
+    family_of,
+)
 from selective.graph.schemas import Schema, Schemas, default_schemas
 
 _ITEM_TYPES = {"SymInt": "int", "Dimname": "str", "Scalar": "Scalar", "t": ""}
@@ -99,7 +110,7 @@ class _Writer:
             item = _ITEM_TYPES.get(item, item) or _item_type(argument)
             self._add(f"{name} : {item}[] = prim::ListConstruct({items})")
             return name
-        assert not isinstance(argument, Weight), "text has no weights"
+        assert not isinstance(argument, Weight | Literal), "text has no weights"
         text = _constant(argument, slot.removesuffix("?"))
         if text not in self._constants:
             self._constants[text] = self._fresh("")

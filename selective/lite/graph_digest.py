@@ -16,6 +16,7 @@ from selective.catalog.facts import Catalog
 from selective.core.bytecode import Dictionary, Function, Object, Tensor
 from selective.core.model import Model
 from selective.core.signatures import parse_signature
+from selective.graph.lifting.sites import call_sites
 from selective.read.ptl.summary import fingerprint_of
 from selective.read.ptl.weights import stored_bytes
 from selective.system.cache import digest
@@ -36,7 +37,6 @@ _QUANTIZED_MODULE = re.compile(r"__torch__\.torch\.(ao\.)?nn\.(intrinsic\.)?quan
 _CONVOLUTION_STATE = 15
 _PACKED_CONVOLUTION = re.compile(r"\.classes\.quantized\.Conv\ddPackedParamsBase$")
 _INTEGERS = ("Bool", "Short", "Int", "Long")
-_PUSHES = ("LOADC", "LOAD", "MOVE")
 
 
 def graph_digest(model: Model, catalog: Catalog) -> str | None:
@@ -98,24 +98,15 @@ def _with_own_constants(function: Function, calibrated: Mapping[int, str]) -> Fu
 
 def _calibrated_places(function: Function, catalog: Catalog) -> Iterator[tuple[int, str]]:
     """Each instruction that pushes a scale or a zero point, with the operator that takes it."""
-    instructions = function.instructions
-    for place, (opcode, x, _) in enumerate(instructions):
-        if opcode != "OP" or not 0 <= x < len(function.operators):
-            continue
-        family, overload, count = function.operators[x]
-        name = f"{family}.{overload}" if overload else family
+    for _, place, name, count, pushes in call_sites(function):
         if not (_ONLY_COMPUTING.match(name) and name in catalog.operators):
             continue
         parameters = parse_signature(catalog.operators[name].schema).parameters
-        if count > len(parameters):
-            continue
-        given = parameters if count < 0 else parameters[:count]
+        given = parameters if count < 0 else parameters[:count] * (count <= len(parameters))
         # The last arguments are pushed last, and nothing here is followed further back.
-        for before, parameter in zip(range(place - 1, -1, -1), reversed(given), strict=False):
-            if instructions[before][0] not in _PUSHES:
-                break
+        for distance, parameter in enumerate(given[::-1][:pushes], 1):
             if _CALIBRATED.fullmatch(parameter.name) and parameter.type != "Scalar":
-                yield before, name
+                yield place - distance, name
 
 
 def _state_of(module: Object, *, has_product: bool) -> object:

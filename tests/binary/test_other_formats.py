@@ -49,7 +49,7 @@ def test_live_symbols_are_those_that_the_linker_keeps(triple, linker, write, tmp
     if not (clang and link and nm):
         unavailable("this needs clang, lld and llvm")
     absent = Absent({"_Z8left_outv": "aten::add"}, {}, {}, {})
-    placeholders = render_placeholders(absent, Resolution(), load_release().recipe)
+    placeholders = render_placeholders(absent, Resolution(), load_release())
     texts = {"main": MAIN, "other": OTHER, "placeholders": placeholders}
     flags = [f"--target={triple}", "-Os", "-fno-inline", "-fPIC", "-c"]
     flags += ["-ffunction-sections", "-fdata-sections"]

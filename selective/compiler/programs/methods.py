@@ -13,7 +13,7 @@ from selective.compiler.programs.nesting import declared, packed, unpacked
 from selective.core.errors import InputError
 from selective.graph.aliasing import Aliasing
 from selective.graph.builder import Builder
-from selective.graph.ir import Argument, Graph, Type, Value, type_of
+from selective.graph.ir import Argument, Graph, Literal, Type, Value, type_of
 from selective.graph.module import Method, Stored
 from selective.graph.schemas import Schemas
 from selective.read.pt2.programs import ExportedProgram
@@ -111,4 +111,4 @@ def _defaults(programs: Sequence[ExportedProgram]) -> tuple[Stored, ...]:
         return not isinstance(each, Value | tuple)
 
     fixed = list(takewhile(is_constant, reversed(list(plain_arguments()))))
-    return tuple(each for each in reversed(fixed) if not isinstance(each, Value | tuple))
+    return tuple(each for each in reversed(fixed) if not isinstance(each, Value | Literal | tuple))

@@ -146,8 +146,8 @@ class ObjectCompiler:
             if not more:
                 break
             wanted |= more
-        absent, newer = Absent(calls, parts, deferred, cut), self.release.limits.newer_arguments
-        placeholders = render_placeholders(absent, resolution, self._recipe, newer)
+        absent = Absent(calls, parts, deferred, cut)
+        placeholders = render_placeholders(absent, resolution, self.release)
         jobs.append(placeholder_job(self.planner, placeholders + render_about(self._built_from)))
         callers = {name: missing[symbol] for symbol, name in sorted(calls.items())}
         return Compiled(

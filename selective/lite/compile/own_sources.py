@@ -19,9 +19,10 @@ API_FILES = {
     for name in (
         *("api_about.cpp", "api_errors.cpp", "api_memory.cpp", "api_model.cpp", "api_sources.cpp"),
         *("api_turns.cpp", "api_value.cpp", "checks.cpp", "newer_arguments.cpp"),
+        "older_calls.cpp",
     )
 }
-NO_UPGRADERS = "selective/no_upgraders.cpp"
+NO_UPGRADERS, OLDER_CALLS = "selective/no_upgraders.cpp", "selective/older_calls.cpp"
 OPTIONAL_FUNCTIONS = (
     "_ZN9selective11trace_modelERN5torch3jit6mobile6ModuleE",
     "selective_run_functionalized",

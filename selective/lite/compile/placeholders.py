@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from selective.binary.mangling import is_kernel_pointer
-from selective.catalog.recipe import Recipe
+from selective.catalog.release import Release
 from selective.emit.header import string_literal
+from selective.lite.compile.older_calls import older_call_texts
 from selective.lite.resolve.resolution import Resolution
 
 _VTABLE_SLOTS = 32
@@ -60,10 +61,8 @@ def render_about(built_from: BuiltFrom) -> str:
     return _texts("selective_about", (version("selective"), built_from.mode, facts)) + "\n"
 
 
-def render_placeholders(
-    absent: Absent, resolution: Resolution, recipe: Recipe, with_newer_argument: Iterable[str] = ()
-) -> str:
-    """The last are operators that have since gained an argument: see cpp/newer_arguments.cpp."""
+def render_placeholders(absent: Absent, resolution: Resolution, release: Release) -> str:
+    recipe = release.recipe
     cut_of = {name: cut for cut, names in resolution.cuts.items() for name in names}
 
     def body_of(symbol: str) -> str:
@@ -86,8 +85,9 @@ def render_placeholders(
         _texts("selective_cut_tags", cut_tags),
         _texts(
             "selective_operators_with_newer_argument",
-            sorted(resolution.operators.keys() & with_newer_argument),
+            sorted(resolution.operators.keys() & release.limits.newer_arguments),
         ),
+        _texts("selective_older_calls", older_call_texts(resolution.operators, release)),
     ]
     for place, symbol in enumerate(sorted({s for table in vars(absent).values() for s in table})):
         label, body = f'__asm__(PREFIX "{symbol}")', body_of(symbol)

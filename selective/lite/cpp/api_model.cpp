@@ -16,6 +16,7 @@ namespace mobile = torch::jit::mobile;
 namespace selective {
 
 void guard_newer_arguments(mobile::Code& code); // In newer_arguments.cpp.
+void serve_older_calls(mobile::Module& module, std::istream& in); // In older_calls.cpp.
 
 thread_local selective_model* running_model = nullptr;
 
@@ -93,6 +94,7 @@ selective_model* load(std::istream& in) {
     guard_newer_arguments(function->get_code());
   }
   require_operators(unresolved);
+  serve_older_calls(model->module, in);
   if (trace_model) {
     trace_model(model->module);
   }

@@ -17,6 +17,7 @@ from selective.core.project import TYPED
 from selective.lite.findings import calls, models, names
 from selective.lite.findings.context import Context
 from selective.lite.findings.deny import denied_operators
+from selective.lite.findings.older import uncounted_arguments
 from selective.lite.findings.training import training_mode
 from selective.lite.findings.weights import damaged_weights
 from selective.lite.resolve.demand import has_custom_code
@@ -34,6 +35,7 @@ CHECKS: tuple[Callable[[Source, Context], Iterable[Finding]], ...] = (
     damaged_weights,
     models.packed_weights,
     models.instructions,
+    uncounted_arguments,
     calls.failing_calls,
     training_mode,
     calls.listed_roots,

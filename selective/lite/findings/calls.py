@@ -11,10 +11,13 @@ from selective.core.findings import ERROR, WARNING, Finding
 from selective.core.inputs import Source
 from selective.core.model import Model
 from selective.graph.ir import family_of
+from selective.graph.lifting.sites import CallSite, call_sites
 from selective.lite.findings.context import Context
 from selective.lite.findings.obstacles import Judge, Obstacle, Odds, always_failing, judges
-from selective.lite.findings.paths import CallSite, Paths, call_sites
+from selective.lite.findings.older import OLDER_CALL, older_obstacle
+from selective.lite.findings.paths import Paths
 from selective.lite.resolve.parts import LAPACK
+from selective.lite.resolve.upgraders import older_calls_of
 
 _SETSTATE = "__setstate__"
 
@@ -30,6 +33,7 @@ def failing_calls(source: Source, context: Context) -> Iterator[Finding]:
 
     # Following the code takes a while, and most models have nothing to judge.
     paths = cache(lambda: Paths(source, model, context))
+    older = older_calls_of(model, context.release)
     entries = {m.qualified_name for m in model.methods if m.is_callable or m.name == _SETSTATE}
     for function in chosen_functions(model):
         met = [
@@ -40,6 +44,12 @@ def failing_calls(source: Source, context: Context) -> Iterator[Finding]:
             if (obstacle := judge(arguments)).odds
         ]
         met += _newer_while_loading(function, context)
+        met += (
+            (site, old)
+            for site in call_sites(function)
+            if site.operator in older
+            and (old := older_obstacle(site, older[site.operator], paths()))
+        )
         sure = {site.place for site, obstacle in met if obstacle.odds == Odds.SURELY}
         is_doomed = bool(sure) and function.qualified_name in entries
         is_doomed = is_doomed and not paths().can_return(function, sure)
@@ -71,6 +81,9 @@ def served_only_by_us(source: Source, context: Context) -> Iterator[Finding]:
         for site in filter(lambda site: _has_newer_argument(site, context), call_sites(function)):
             problem = "is given a newer argument, on which PyTorch's own interpreter fails"
             problems[site.operator] = "newer-argument", problem
+    for name in older_calls_of(source.model, release) if source.model else ():
+        problem = "has changed since the model was exported, and PyTorch's own loader ignores that"
+        problems[name] = OLDER_CALL, problem
     for name, (code, problem) in sorted(problems.items()):
         fix = "`selective build` makes a runtime that runs it."
         yield Finding(WARNING, code, source.name, f"{name} {problem}", fix, name, may_fail=True)

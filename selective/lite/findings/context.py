@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from selective.catalog.release import Release
 from selective.core.backends import BACKENDS
 from selective.core.errors import did_you_mean
 from selective.core.profile import Pairs
-from selective.graph.schemas import Schemas
+from selective.graph.schemas import Schemas, schemas_of
 
 
 @dataclass
@@ -24,9 +23,9 @@ class Context:
     # Each suggestion searches every known name, so only the first few get one.
     _suggestions_left: int = 5
 
-    @cached_property
+    @property
     def schemas(self) -> Schemas:
-        return Schemas(self.release.catalog)
+        return schemas_of(self.release)
 
     def suggestion(self, name: str, choices: Collection[str]) -> str:
         """A sentence and a space, or nothing."""

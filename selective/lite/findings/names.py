@@ -37,6 +37,8 @@ def _instead_of(name: str, source: Source, context: Context) -> str:
     for newer in context.release.limits.newer_operators:
         if matches(name, newer.operators):
             return newer.fix
+    if source.model and source.model.code and source.model.code.era:
+        return f"PyTorch has dropped it since the model was made. Replace it, and {export}"
     if source.model:
         return (
             "Tracing or freezing the model avoids it only if it is in a branch that is not taken."

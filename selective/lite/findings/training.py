@@ -10,11 +10,12 @@ from selective.core.bytecode import Contents, Dictionary
 from selective.core.findings import ERROR, EVALUATE, TRAINING, Finding
 from selective.core.inputs import Source
 from selective.graph.ir import family_of
+from selective.graph.lifting.sites import call_sites
 from selective.lite.findings.calls import chosen_functions
 from selective.lite.findings.context import Context
 from selective.lite.findings.models import stored_objects
 from selective.lite.findings.obstacles import Arguments, Odds, odds_of
-from selective.lite.findings.paths import Paths, call_sites
+from selective.lite.findings.paths import Paths
 
 
 class _Layer(NamedTuple):

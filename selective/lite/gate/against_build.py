@@ -18,7 +18,7 @@ from selective.core.runtimes import LITE
 from selective.core.samples import unrecorded
 from selective.gate.lock import LIST, Needs, Subject, lacking
 from selective.gate.report import Failure, Report
-from selective.lite.compile.own_sources import NO_UPGRADERS
+from selective.lite.compile.own_sources import NO_UPGRADERS, OLDER_CALLS
 from selective.lite.contents import resolution_of
 from selective.lite.findings.corrections import missing_corrections
 from selective.lite.gate.needs import LiteInputs, as_needs
@@ -28,7 +28,7 @@ from selective.lite.gate.whole import keeps_whole
 from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.parts import UPGRADERS
 from selective.lite.resolve.resolution import Resolution
-from selective.lite.resolve.upgraders import upgrader_calls
+from selective.lite.resolve.upgraders import older_calls_of, upgraders_of
 from selective.read.samples import Call, calls_of
 
 _REBUILD = "Build the runtime again with it among the inputs."
@@ -88,6 +88,9 @@ class BuildCheck:
                 self._fail("build", subject, f"needs what {self._folder} does not have", missing)
             elif source.name in refused:
                 continue
+            elif source.model and (missing := self._unserved(source.model)):
+                message = f"is from an older PyTorch, and {self._folder} lacks the old meaning of"
+                self._fail("build", subject, message, missing)
             elif source.model and (missing := self._beyond_typed(source)):
                 message = f"needs what {self._folder} does not have"
                 self._fail("build", subject, message, missing, _remedy(source, source.model))
@@ -105,10 +108,18 @@ class BuildCheck:
         Builds from before they were optional have the upgraders, and do not list them.
         """
         are_left_out = NO_UPGRADERS in self._manifest.compiled_files
-        if not (are_left_out and source.model and upgrader_calls(source.model, self._catalog)):
+        if not (
+            are_left_out and source.model and upgraders_of(source.model, self._studied.release)
+        ):
             return subject
         needs = replace(subject.needs, parts=subject.needs.parts | {UPGRADERS})
         return replace(subject, needs=needs)
+
+    def _unserved(self, model: Model) -> list[str]:
+        """By a build from before its loader knew of old calls."""
+        if OLDER_CALLS in self._manifest.compiled_files:
+            return []
+        return sorted(older_calls_of(model, self._studied.release))
 
     def _beyond_typed(self, source: Source) -> list[str]:
         if self._manifest.mode != TYPED:

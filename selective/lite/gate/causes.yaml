@@ -200,6 +200,13 @@
   thrown:
     - cannot (?:open|read)
 
+- cause: older-model
+  fix: >-
+    The call cannot have the meaning that it had when the model was exported. Export it again with
+    PyTorch 2.1 or later, and check its answers.
+  messages:
+    - the model is from an older PyTorch, and calls
+
 - cause: newer-model
   fix: &newer >-
     The model uses something that the runtime's release lacks, such as an operator's new argument.

@@ -98,7 +98,7 @@ def find_demand(
     goal = None if options.is_own_build else chosen_goal(options.optimize, project)
     needs, traced_files, notes = {}, {}, []
     for source in inputs.sources:
-        need, remarks = _provided(source, catalog, has_custom_code(inputs, options))
+        need, remarks = _provided(source, release, has_custom_code(inputs, options))
         notes += [f"{source.name}: {remark}" for remark in remarks]
         need = replace(need, backends=_backends(source, need) & backends, optimize=goal)
         if source.is_traced and mode != SAFE:
@@ -148,7 +148,8 @@ def has_custom_code(inputs: Inputs, options: SelectionOptions) -> bool:
     return options.trusts_custom or bool(inputs.project and inputs.project.custom_sources)
 
 
-def _provided(source: Source, catalog: Catalog, allow_custom: bool) -> tuple[Resolution, list[str]]:
+def _provided(source: Source, release: Release, allow_custom: bool) -> tuple[Resolution, list[str]]:
+    catalog = release.catalog
     selection, notes = expand_overloads(source.selection, catalog.operators.keys())
     unknown = selection.operators.keys() - catalog.operators.keys()
     skipped = {name for name in unknown if is_pytorchs(name) or not allow_custom}
@@ -159,14 +160,14 @@ def _provided(source: Source, catalog: Catalog, allow_custom: bool) -> tuple[Res
     if source.model and not allow_custom:
         classes = selection.custom_classes.intersection(catalog.class_files)
         selection = replace(selection, custom_classes=classes)
-    return _listed(source, selection, skipped, catalog), notes
+    return _listed(source, selection, skipped, release), notes
 
 
 def _listed(
-    source: Source, selection: SelectiveBuilder, skipped: Collection[str], catalog: Catalog
+    source: Source, selection: SelectiveBuilder, skipped: Collection[str], release: Release
 ) -> Resolution:
     listed = Reason("listed", source=source.name)
-    names = catalog.operators if selection.include_all_operators else {}
+    names = release.catalog.operators if selection.include_all_operators else {}
     names_kept = [name for name in (*names, *selection.operators) if name not in skipped]
     roots = frozenset(filter(selection.is_root_operator, names_kept))
     operators = {
@@ -175,7 +176,7 @@ def _listed(
     if model := source.model:
         for name in model.loader_operators:
             operators.setdefault(name, Reason("loader", source=source.name))
-        for name, callee in upgrader_calls(model, catalog):
+        for name, callee in upgrader_calls(model, release):
             operators.setdefault(callee, Reason("upgrader", by=name, source=source.name))
             roots |= {callee}
     return Resolution(

@@ -117,7 +117,7 @@ def _typed(demand: Demand, release: Release, evidence: Evidence) -> Kept:
 
 def _traced(demand: Demand, release: Release, evidence: Evidence) -> Kept:
     """What the samples used, and the closure of what they left out."""
-    catalog, traces = release.catalog, evidence.traces(demand)
+    traces = evidence.traces(demand)
     if traces is None:
         return _before_tracing(demand, release, evidence)
     used = {name: trace.used for name, trace in traces.items()}
@@ -127,8 +127,8 @@ def _traced(demand: Demand, release: Release, evidence: Evidence) -> Kept:
         demand,
         _from_traces(demand, traces, release, evidence),
         used,
-        {name: sorted(unreached_roots(m, traces[name], catalog)) for name, m in models.items()},
-        {name: sorted(roots_that_ran(m, traces[name], catalog)) for name, m in models.items()},
+        {name: sorted(unreached_roots(m, traces[name], release)) for name, m in models.items()},
+        {name: sorted(roots_that_ran(m, traces[name], release)) for name, m in models.items()},
         _from_traces(sampled, traces, release, CatalogEvidence(release)) if sampled else None,
     )
 

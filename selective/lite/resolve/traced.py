@@ -30,7 +30,7 @@ class Trace:
     """Pairs of a method's qualified name and an operator that it called."""
 
 
-def unreached_roots(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
+def unreached_roots(model: Model, trace: Trace, release: Release) -> set[str]:
     """Judged for each method: another's call of the same operator proves nothing about it."""
     unreached = {
         name
@@ -41,13 +41,13 @@ def unreached_roots(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
         if (method.qualified_name, name) not in trace.roots_run
     }
     # An upgrader has branches of its own, and the tracer does not see into it.
-    return unreached | {callee for _, callee in upgrader_calls(model, catalog)}
+    return unreached | {callee for _, callee in upgrader_calls(model, release)}
 
 
-def roots_that_ran(model: Model, trace: Trace, catalog: Catalog) -> set[str]:
+def roots_that_ran(model: Model, trace: Trace, release: Release) -> set[str]:
     upgraded = {
         name
-        for pair in upgrader_calls(model, catalog)
+        for pair in upgrader_calls(model, release)
         if pair[1] in trace.used.operators
         for name in pair
     }
@@ -84,7 +84,7 @@ def unproven_share(demand: Demand, traces: Mapping[str, Trace], release: Release
         need = demand.needs.get(source.name)
         if need and source.model:
             model, idle = source.model, _idle_operators(source.model, release)
-            names = sorted(unreached_roots(model, traces[source.name], catalog) - idle)
+            names = sorted(unreached_roots(model, traces[source.name], release) - idle)
             reasons = {name: need.operators[name] for name in names if name in need.operators}
             shares.append(Resolution(operators=reasons))
             shares += (_instruction(e, catalog) for e in model.inlined_operators if e not in idle)
@@ -101,7 +101,7 @@ def _idle_operators(model: Model, release: Release) -> set[str]:
     except Lost:
         return set()
     idle = {*model.operators, *model.inlined_operators} - usages.keys()
-    idle -= {callee for _, callee in upgrader_calls(model, release.catalog)}
+    idle -= {callee for _, callee in upgrader_calls(model, release)}
     formatted = usages[_FORMAT].arguments.values() if _FORMAT in usages else ()
     return idle if dtypes_in(joined(formatted)) else idle | {_FORMAT}
 

@@ -69,7 +69,15 @@ def read_zip(path: Path) -> Contents:
         if NOTES_ENTRY in archive.entries:
             with archive.open(NOTES_ENTRY) as stream:
                 dtypes = read_notes(stream).dtype_pairs
-        return Contents(ZIP, version, int(digits[0]), functions, module, type_names, dtypes)
+        era = None if "byteorder" in archive.entries else era_of(version, functions)
+        return Contents(ZIP, version, int(digits[0]), functions, module, type_names, dtypes, era)
+
+
+def era_of(version: int, functions: list[Function]) -> str | None:
+    """Of a file from before PyTorch 2.1, which began to write `byteorder` in any version."""
+    if version == 4:
+        return "1.8" if functions and functions[0].arguments is not None else "1.7"
+    return {5: "1.9", 6: "1.11", 7: "1.11", 8: "2.0"}.get(version)
 
 
 class BoundedFile(io.BufferedReader):

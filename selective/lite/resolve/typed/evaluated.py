@@ -71,6 +71,10 @@ def _dtype(tensor: Value) -> Value:
     return frozenset(Scalar("int", parse_dtype(name).number) for name in dtypes_in(tensor))
 
 
+def _has_dtype(word: str, tensor: Value) -> Value:
+    return frozenset(_flag(word in parse_dtype(name).python) for name in dtypes_in(tensor))
+
+
 def _of_texts(kind: str, make: Callable[[str], object], texts: Value) -> Value:
     """A flatbuffer has a device as its name."""
     values = [each.value for each in scalars(texts)]
@@ -105,6 +109,8 @@ EVALUATED: dict[str, Callable[..., Value]] = {
     "prim::Uninitialized": lambda: NOTHING,
     "aten::dim": _rank,
     "prim::dtype": _dtype,
+    "aten::is_floating_point": partial(_has_dtype, "float"),
+    "aten::is_complex": partial(_has_dtype, "complex"),
     # A model that has tensors of any other device or layout is refused, or undoes those cuts.
     "prim::device": lambda _: one(Scalar("Device", "cpu")),
     "prim::is_cpu": lambda _: one(TRUE),

@@ -10,7 +10,8 @@ from selective.catalog.release import Release
 from selective.core.bytecode import Contents, Function
 from selective.core.model import Model
 from selective.core.profile import Pairs, grouped
-from selective.graph.schemas import Schemas
+from selective.graph.ir import Node
+from selective.graph.schemas import schemas_of
 from selective.lite.resolve.typed.follower import Follower
 from selective.lite.resolve.typed.operators import Lost, Operators, Usage
 from selective.lite.resolve.typed.results import ALL_DTYPES
@@ -27,7 +28,6 @@ from selective.lite.resolve.typed.values import (
     one,
     tensors,
 )
-from selective.lite.resolve.upgraders import upgrader_calls
 
 _PLAIN_ARGUMENTS = {"bool": ANY_BOOL, **{k: one(Scalar(k)) for k in ("int", "float", "str")}}
 
@@ -40,10 +40,10 @@ class Flow:
     """Of every tensor that the code may handle."""
     results: Mapping[str, Value]
     """By method."""
-    calls: Mapping[object, Mapping[str, Value]]
-    """The arguments of each call that can happen, by its function's `id` and its place."""
-    conditions: Mapping[tuple[int, int], Value]
-    """Of each branch and loop, in the same way."""
+    calls: Mapping[Node, Mapping[str, Value]]
+    """The arguments of each call of the lifted code that can happen."""
+    conditions: Mapping[Node, Value]
+    """Of each branch and loop that can be reached."""
 
 
 def argument_key(method: str, place: int) -> str:
@@ -85,8 +85,7 @@ def _follow_some(model: Model, release: Release, names: Collection[str], inputs:
     if model.code is None:
         raise Lost("its code was not read")
     methods = tuple(each for each in _callable_functions(model) if each.name in names)
-    upgraded = frozenset(name for name, _ in upgrader_calls(model, release.catalog))
-    return _follow(model.code, methods, model.operators, upgraded, inputs, release)
+    return _follow(model.code, methods, model.operators, inputs, release)
 
 
 # Findings, the selection and the gate each ask about the same few models.
@@ -95,12 +94,11 @@ def _follow(
     code: Contents,
     methods: tuple[Function, ...],
     roots: tuple[str, ...],
-    upgraded: frozenset[str],
     inputs: Pairs,
     release: Release,
 ) -> Flow:
-    operators = Operators(Schemas(release.catalog), release.dtype_rules, roots, upgraded)
-    follower, dtypes = Follower(code, operators), grouped(inputs)
+    operators = Operators(schemas_of(release), release.dtype_rules, roots)
+    follower, dtypes = Follower(code, operators, release), grouped(inputs)
 
     def argument(method: Function, place: int, annotation: str, default: object) -> Value:
         given = tensors(dtypes.get(argument_key(method.name, place), ()))

@@ -1,13 +1,19 @@
-"""Following a model's bytecode with sets of possibilities in place of values.
+"""Following a model's lifted code with sets of possibilities in place of values.
 
-Nothing of the model is run. Each instruction is as in torch/csrc/jit/mobile/interpreter.cpp.
+Nothing of the model is run.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
+from selective.catalog.release import Release
 from selective.core.bytecode import Contents, Function
+from selective.graph import ir
+from selective.graph.ir import Graph, Literal, Node
+from selective.graph.lifting.calls import Unliftable
+from selective.graph.lifting.lifter import lift
+from selective.lite.resolve.typed.narrowing import Narrowing
 from selective.lite.resolve.typed.operators import Lost, Operators, Usage
 from selective.lite.resolve.typed.stored import StoredValues
 from selective.lite.resolve.typed.values import (
@@ -26,46 +32,31 @@ from selective.lite.resolve.typed.values import (
     one,
 )
 
-Stack = list[Value]
+Values = list[Value]
 Arguments = Callable[[Function], Sequence[Value]]
 """What an app may pass to a method, besides `self`."""
 
 # Real models settle in a few passes. A file that would take longer is not followed.
 _MOST_STEPS = 2_000_000
-_MOST_SLOTS = 1 << 16
-# Instructions that stand for an operator, with its number of arguments.
-_INLINED = {
-    "TUPLE_INDEX": ("prim::TupleIndex", 2),
-    "DICT_INDEX": ("aten::__getitem__.Dict_str", 2),
-    "UNCHECKED_CAST": ("prim::unchecked_cast", 1),
-    "__IS__": ("aten::__is__", 2),
-    "__ISNOT__": ("aten::__isnot__", 2),
-    "__NOT__": ("aten::__not__", 1),
-    "UN_INITIALIZED": ("prim::Uninitialized", 0),
-    "DEVICE": ("prim::device", 1),
-    "DTYPE": ("prim::dtype", 1),
-    "DIM": ("aten::dim", 1),
-    "IS_CUDA": ("prim::is_cuda", 1),
-    "NUM_TO_TENSOR": ("prim::NumToTensor.Scalar", 1),
-}
 
 
 class Follower:
     """Raises `Lost` for code that it cannot follow."""
 
-    def __init__(self, contents: Contents, operators: Operators) -> None:
-        self._functions, self._heap, self._operators = contents.functions, operators.heap, operators
+    def __init__(self, contents: Contents, operators: Operators, release: Release) -> None:
+        self._contents, self._release = contents, release
+        self._heap, self._operators = operators.heap, operators
         self._stored = StoredValues(knows_ranks=operators.knows_ranks)
         self._module = self._stored.convert(contents.module)
-        self._constants = {
-            id(function): list(map(self._stored.convert, function.constants))
-            for function in contents.functions
-        }
-        self._stacks: dict[tuple[int, int], Stack] = {}
-        """Where paths meet, by function and instruction."""
-        self._entered: dict[int, Function] = {}
-        self._results: dict[int, Value] = {}
-        self.conditions: dict[tuple[int, int], Value] = {}
+        for function in contents.functions:
+            for constant in function.constants:
+                self._stored.convert(constant)
+        self._held: dict[ir.Value, Value] = {}
+        self._narrowing = Narrowing(self._held, knows_ranks=operators.knows_ranks)
+        self._entries: dict[Function | Node, Values] = {}
+        """All that each function, and the body of each loop, is entered with."""
+        self._results: dict[Function, Value] = {}
+        self.conditions: dict[Node, Value] = {}
         """Whether each branch, and the body of each loop, is entered."""
         self._steps = 0
         for container, state in self._stored.objects:
@@ -81,14 +72,11 @@ class Follower:
             self._heap.has_widened = False
             for method in methods:
                 self._enter(method, [self._module, *arguments(method)])
-            for function in list(self._entered.values()):
-                try:
-                    self._pass_over(function)
-                except (IndexError, KeyError) as error:
-                    raise Lost(f"{function.qualified_name} is not well formed") from error
+            for function in [each for each in self._entries if isinstance(each, Function)]:
+                self._pass_over(function)
 
     def result_of(self, function: Function) -> Value:
-        return self._results.get(id(function), NOTHING)
+        return self._results.get(function, NOTHING)
 
     def stored(self, value: object) -> Value:
         return self._stored.convert(value)
@@ -97,132 +85,116 @@ class Follower:
         # The exporter renames classes whose names clash: in types, but not in method names.
         return [
             function
-            for function in self._functions
+            for function in self._contents.functions
             if function.qualified_name.endswith(f".{name}")
             if function.qualified_name == f"{owner.type_name}.{name}"
             or (function.arguments and function.arguments[0][1] == owner.type_name)
         ]
 
-    def _enter(self, function: Function, arguments: Stack) -> None:
-        self._entered[id(function)] = function
-        self._heap.has_widened |= self._meet(function, 0, arguments)
-
-    def _meet(self, function: Function, place: int, stack: Stack) -> bool:
-        """Adds one way of arriving at an instruction. Returns whether it is a new one."""
-        before = self._stacks.get((id(function), place))
-        if before is not None and len(before) != len(stack):
-            raise Lost(f"the paths through {function.qualified_name} do not agree")
-        after = list(stack) if before is None else list(map(frozenset.union, before, stack))
-        self._stacks[id(function), place] = after
-        return after != before
+    def _enter(self, place: Function | Node, values: Values, *, is_late: bool = True) -> Values:
+        """`is_late` if what follows from them has been worked out already in this pass."""
+        before = self._entries.get(place)
+        if before is not None and len(before) != len(values):
+            raise Lost("a method is called with the wrong number of arguments")
+        after = values if before is None else list(map(frozenset.union, before, values))
+        self._entries[place] = after
+        self._heap.has_widened |= is_late and after != before
+        return after
 
     def _pass_over(self, function: Function) -> None:
         self._steps += len(function.instructions)
         if self._steps > _MOST_STEPS:
             raise Lost("its code is too long")
-        # Each register is written in one place, before it is read.
-        registers: dict[int, Value] = {}
-        stack: Stack | None = None
-        for place, (opcode, x, n) in enumerate(function.instructions):
-            if (id(function), place) in self._stacks:
-                if stack is not None:
-                    self._meet(function, place, stack)
-                stack = list(self._stacks[id(function), place])
-            if stack is None:
-                continue
-            match opcode:
-                case "LOAD" | "MOVE":
-                    stack.append(registers[x])
-                case "STORE" | "STOREN":
-                    registers.update(enumerate(_pop(stack, n if opcode == "STOREN" else 1), x))
-                case "LOADC":
-                    stack.append(self._constants[id(function)][x])
-                case "DROPR":
-                    pass
-                case "JF" | "JMP" | "LOOP" | "RET" | "RAISE_EXCEPTION":
-                    stack = self._branch(function, place, stack)
-                case _:
-                    stack += self._results_of(function, place, stack)
+        try:
+            graph = lift(function, self._contents, self._release).graph
+        except Unliftable as reason:
+            raise Lost(str(reason)) from None
+        if len(graph.inputs) != len(self._entries[function]):
+            raise Lost("a method is called with the wrong number of arguments")
+        before = self.result_of(function)
+        self._results[function] = before.union(*self._block(graph, self._entries[function]) or ())
+        self._heap.has_widened |= self.result_of(function) != before
 
-    def _branch(self, function: Function, place: int, stack: Stack) -> Stack | None:
-        """The stack at the next instruction, if that can follow."""
-        opcode, offset, count = function.instructions[place]
+    def _block(self, block: Graph, inputs: Values) -> Values | None:
+        """None if it always raises."""
+        self._held.update(zip(block.inputs, inputs, strict=True))
+        for node in block.nodes:
+            if (results := self._node(node)) is None:
+                return None
+            self._held.update(zip(node.outputs, results, strict=False))
+            self._narrowing.note(node)
+        return self._values(block, block.outputs)
 
-        def jump(carried: Stack) -> None:
-            self._heap.has_widened |= self._meet(function, place + offset, carried) and offset <= 0
+    def _values(self, site: object, arguments: Iterable[ir.Argument]) -> Values:
+        return [
+            self._held[each] if type(each) is ir.Value else self._constant((site, place), each)
+            for place, each in enumerate(arguments)
+        ]
 
-        if opcode == "JMP":
-            jump(stack)
-        elif opcode == "JF":
-            condition = self.conditions[id(function), place] = stack.pop()
-            if condition != {TRUE}:
-                jump(stack)
-            return None if condition == {FALSE} else stack
-        elif opcode == "LOOP":
-            _, limit, condition, *carried = _pop(stack, count + 1)
-            is_sure = all(isinstance(n, int) and n > 0 for n in constants(limit) or [0])
-            self.conditions[id(function), place] = condition if is_sure else ANY_BOOL
-            jump([*stack, *carried])
-            return [*stack, one(Scalar("int")), limit, one(Scalar("int")), *carried]
-        elif opcode == "RET":
-            before = self.result_of(function)
-            self._results[id(function)] = before.union(*stack)
-            self._heap.has_widened |= self.result_of(function) != before
-        return None
+    def _constant(self, site: object, argument: ir.Argument) -> Value:
+        if isinstance(argument, tuple):
+            return one(self._heap.at(site, self._values(site, argument)))
+        return self._stored.convert(argument.stored if isinstance(argument, Literal) else argument)
 
-    def _results_of(self, function: Function, place: int, stack: Stack) -> Sequence[Value]:
-        """Takes an instruction's arguments off the stack, and returns what it puts there."""
-        (opcode, x, n), heap = function.instructions[place], self._heap
-        site = (id(function), place)
-        match opcode:
-            case "OP" | "OPN":
-                return self._operator(function, place, stack)
-            case _ if opcode in _INLINED:
-                name, count = _INLINED[opcode]
-                return self._operators.call(site, name, _pop(stack, count))
-            case "FORMAT":
-                return self._operators.call(site, "aten::format", _pop(stack, x))
-            case "DROP" | "WARN":
-                _pop(stack, 1 if opcode == "DROP" else 2)
+    def _node(self, node: Node) -> Sequence[Value] | None:
+        given, heap = self._values(node, node.arguments), self._heap
+        match node.operator, node.arguments:
+            case ir.GET_ATTR, (_, int(place)):
+                return [item_at(given[0], place)]
+            case ir.IF, _:
+                return self._branch(node, given[0])
+            case ir.LOOP, _:
+                return self._loop(node, *given)
+            case ir.RAISE, _:
+                return None
+            case ir.SET_ATTR, (_, int(place), _):
+                for owner in containers(given[0]):
+                    heap.store(owner, place, given[2])
                 return []
-            case "GET_ATTR":
-                return [item_at(stack.pop(), x)]
-            case "SET_ATTR" if 0 <= x < _MOST_SLOTS:
-                owners, value = _pop(stack, 2)
-                for owner in containers(owners):
-                    heap.store(owner, x, value)
+            case ir.LIST_UNPACK | ir.TUPLE_UNPACK, (_,):
+                if node.operator == ir.TUPLE_UNPACK:
+                    self._operators.usages.setdefault(node.operator, Usage())
+                return [item_at(given[0], place) for place in range(len(node.outputs))]
+            case ir.TUPLE_SLICE, (_, int(first), int(count)):
+                items = [item_at(given[0], place) for place in range(first, first + count)]
+                return [one(heap.at(node, items))]
+            case ir.TUPLE | ir.LIST, _:
+                return [one(heap.at(node, given))]
+            case ir.DICT, _:
+                return [one(heap.holding(node, joined(given)))]
+            case ir.CREATE_OBJECT, ():
+                return [one(heap.at(node, [], node.outputs[0].type.name))]
+            case ir.IS_INSTANCE, (_,):
+                return [_is_instance(given[0], [name for _, name in node.attributes])]
+            case ir.CALL_METHOD, _ if node.attributes:
+                return [self._method_call(node, node.attributes[0][1], given)]
+            case "aten::warn", _:
                 return []
-            case "LIST_UNPACK" if x < _MOST_SLOTS:
-                return _unpacked(stack.pop(), range(x))
-            case "TUPLE_SLICE" if n < _MOST_SLOTS:
-                return [one(heap.at(site, _unpacked(stack.pop(), range(x, x + n))))]
-            case "TUPLE_CONSTRUCT" | "NAMED_TUPLE_CONSTRUCT" | "LIST_CONSTRUCT":
-                return [one(heap.at(site, _pop(stack, x if opcode == "TUPLE_CONSTRUCT" else n)))]
-            case "DICT_CONSTRUCT":
-                return [one(heap.holding(site, joined(_pop(stack, n))))]
-            case "CREATE_OBJECT":
-                return [one(heap.at(site, [], function.types[x]))]
-            case "ISINSTANCE":
-                stack.pop()
-                return [ANY_BOOL]
-            case "TO_LIST":
-                return self._operators.call(site, "prim::tolist", _pop(stack, 3))
-            case "INTERFACE_CALL":
-                return [self._method_call(site, str(function.constants[x]), _pop(stack, n))]
-        raise Lost(f"it has the instruction {opcode[:40]}")
+        return self._operators.call(node, node.operator, given)
 
-    def _operator(self, function: Function, place: int, stack: Stack) -> Sequence[Value]:
-        opcode, x, n = function.instructions[place]
-        family, overload, count = function.operators[x]
-        name = f"{family}.{overload}" if overload else family
-        if name == "prim::TupleUnpack":
-            self._operators.usages.setdefault(name, Usage())
-            following, _, stored = function.instructions[place + 1]
-            return _unpacked(stack.pop(), range(stored if following == "STOREN" else 1))
-        count = n if opcode == "OPN" else count if count >= 0 else self._operators.arity(name)
-        return self._operators.call((id(function), place), name, _pop(stack, count))
+    def _branch(self, node: Node, condition: Value) -> Values | None:
+        self.conditions[node] = condition
+        finished: list[tuple[bool, Values]] = []
+        for holds, block in zip((True, False), node.blocks, strict=True):
+            if condition != {FALSE if holds else TRUE}:
+                with self._narrowing.only_within(node.arguments[0], holds=holds):
+                    if (outputs := self._block(block, [])) is not None:
+                        finished.append((holds, outputs))
+        if len(finished) == 1:
+            self._narrowing.narrow(node.arguments[0], holds=finished[0][0])
+        cases = (outputs for _, outputs in finished)
+        return list(map(joined, zip(*cases, strict=True))) if finished else None
 
-    def _method_call(self, site: object, name: str, arguments: Stack) -> Value:
+    def _loop(self, node: Node, limit: Value, *first: Value) -> Values:
+        condition, *carried = self._enter(node, list(first), is_late=False)
+        is_sure = all(isinstance(n, int) and n > 0 for n in constants(limit) or [0])
+        self.conditions[node] = condition if is_sure else ANY_BOOL
+        # The body may never run, so what it rules out still holds after it.
+        with self._narrowing.only_within(None, holds=True):
+            outputs = self._block(node.blocks[0], [one(Scalar("int")), *carried])
+        return carried if outputs is None else self._enter(node, outputs)[1:]
+
+    def _method_call(self, site: object, name: str, arguments: Values) -> Value:
         result = NOTHING
         for owner in containers(arguments[0]):
             methods = self._methods(owner, name)
@@ -235,15 +207,7 @@ class Follower:
         return result
 
 
-def _pop(stack: Stack, count: int) -> Stack:
-    if not 0 <= count <= len(stack):
-        raise IndexError(count)
-    taken = stack[len(stack) - count :]
-    del stack[len(stack) - count :]
-    return taken
-
-
-def _unpacked(value: Value, places: range) -> Stack:
-    if len(places) > _MOST_SLOTS:
-        raise IndexError(places)
-    return [item_at(value, place) for place in places]
+def _is_instance(value: Value, types: Sequence[str]) -> Value:
+    if types != ["float"]:
+        return ANY_BOOL
+    return frozenset(TRUE if isinstance(e, Scalar) and e.kind == "float" else FALSE for e in value)

@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from selective.catalog.dtype_rules import DtypeRules
 from selective.core.signatures import Parameter
-from selective.graph.schemas import Schema, Schemas, default_value
+from selective.graph.ir import Node
+from selective.graph.schemas import Schema, Schemas
 from selective.lite.resolve.typed.evaluated import EVALUATED
 from selective.lite.resolve.typed.promotion import REAL_OF, is_integer
 from selective.lite.resolve.typed.results import Call, infer
@@ -32,6 +34,7 @@ from selective.lite.resolve.typed.values import (
 )
 from selective.lite.resolve.typed.widening import unlisted_results
 
+T = TypeVar("T")
 SURPLUS = "..."
 _ANY_NUMBER = frozenset(Scalar(kind) for kind in ("int", "float")) | ANY_BOOL
 _PLAIN_RESULTS: Mapping[str, Value] = {
@@ -63,24 +66,18 @@ class Usage:
 
 
 class Operators:
-    def __init__(
-        self, schemas: Schemas, rules: DtypeRules, roots: Collection[str], upgraded: Collection[str]
-    ) -> None:
-        """The `upgraded` roots have an older meaning in this model, which no rule describes."""
-        self._schemas, self._rules, self._upgraded = schemas, rules, upgraded
+    def __init__(self, schemas: Schemas, rules: DtypeRules, roots: Collection[str]) -> None:
+        self._schemas, self._rules = schemas, rules
         self.heap = Heap()
         # Reshaping a tensor in place reshapes it under every name that it has.
         self.knows_ranks = not any(map(self._reshapes, roots))
         self.usages: defaultdict[str, Usage] = defaultdict(Usage)
-        self.calls: dict[object, Mapping[str, Value]] = {}
+        self.calls: dict[Node, Mapping[str, Value]] = {}
         """The arguments at each place that is reached."""
         self.dtypes: set[str] = set()
         """Of every tensor that any operator takes or returns."""
 
-    def arity(self, name: str) -> int:
-        return len(self._schema(name).parameters)
-
-    def call(self, site: object, name: str, given: Sequence[Value]) -> Sequence[Value]:
+    def call(self, site: Node, name: str, given: Sequence[Value]) -> Sequence[Value]:
         usage, self.calls[site] = self.usages[name], {}
         if name in EVALUATED:
             try:
@@ -90,14 +87,14 @@ class Operators:
         if name == "prim::tolist":
             return [one(self.heap.nesting(site, self._numbers(joined(given))))]
         schema = self._schema(name)
-        call = Call(schema, self._bound(site, schema, given))
-        rule = None if name in self._upgraded else self._rules.of(name)
-        inferred = infer(call, rule, self._rules, knows_ranks=self.knows_ranks)
+        if len(given) < len(schema.parameters):
+            raise Lost(f"{name} is given {len(given)} arguments")
+        call = Call(schema, named_arguments(schema, given))
+        inferred = infer(call, self._rules.of(name), self._rules, knows_ranks=self.knows_ranks)
         everything = joined(given)
         usage.dtypes |= inferred.computed_in
-        surplus = list(enumerate(given))[len(schema.parameters) :]
-        self.calls[site] = {**call.arguments, **{f"{SURPLUS}{n}": value for n, value in surplus}}
-        for key, value in self.calls[site].items():
+        self.calls[site] = call.arguments
+        for key, value in call.arguments.items():
             usage.arguments[key] |= value
         # A number becomes a tensor on its way into most kernels.
         numbers = {each.kind for each in scalars(call.of_type("Scalar"))} & {"bool", "complex"}
@@ -131,23 +128,6 @@ class Operators:
         if schema := self._schemas.get(name):
             return schema
         raise Lost(f"it calls {name}, whose schema is not known")
-
-    def _bound(self, site: object, schema: Schema, given: Sequence[Value]) -> dict[str, Value]:
-        """Defaults go between the given arguments and those that results are written to."""
-        outs = [each for each in schema.parameters if each.is_out]
-        others = [each for each in schema.parameters if not each.is_out]
-        split = len(given) - len(outs)
-        if split < 0:
-            raise Lost(f"{schema.name} is given {len(given)} arguments")
-        bound = {each.name: value for each, value in zip(others, given[:split], strict=False)}
-        for each in others[split:]:
-            default = default_value(each)
-            if isinstance(default, tuple):
-                slots = [_constant(item) for item in default]
-                bound[each.name] = one(self.heap.at((site, each.name), slots))
-            else:
-                bound[each.name] = _constant(default)
-        return bound | {each.name: value for each, value in zip(outs, given[split:], strict=True)}
 
     def _write(self, target: Value, parameter: Parameter, given: Value) -> None:
         """Writing to a list or a dict can put there any argument, or anything that one holds."""
@@ -185,5 +165,7 @@ class Operators:
         return _ANY_NUMBER | (one(Scalar("complex")) if has_complex else NOTHING)
 
 
-def _constant(value: object) -> Value:
-    return one(NONE if value is None else Scalar(type(value).__name__, value))
+def named_arguments(schema: Schema, given: Sequence[T]) -> dict[str, T]:
+    names = [each.name for each in schema.parameters]
+    names += (f"{SURPLUS}{place}" for place in range(len(names), len(given)))
+    return dict(zip(names, given, strict=True))

@@ -26,7 +26,6 @@ from selective.lite.resolve.typed.flow import (
 from selective.lite.resolve.typed.operators import Lost, Usage
 from selective.lite.resolve.typed.values import constants, dtypes_in, joined, tensor_kinds
 from selective.lite.resolve.typed.widening import within
-from selective.lite.resolve.upgraders import upgrader_calls
 
 
 class Profiled(NamedTuple):
@@ -46,8 +45,6 @@ def profile_model(
         return Profiled(None, [f"every dtype and path is kept for it, because {reason}"])
     rules, dtypes = release.dtype_rules, flow.dtypes
     calls = {(name, dtype) for name, usage in flow.usages.items() for dtype in usage.dtypes}
-    for name, callee in upgrader_calls(model, release.catalog):
-        calls |= {(callee, dtype) for caller, dtype in calls if caller == name}
     if "QuantizedCPU" in need.backends:
         # Loading makes and converts quantized tensors, whether or not the code handles any.
         stored = {tensor.dtype for tensor in model.tensors if tensor.backend == "QuantizedCPU"}

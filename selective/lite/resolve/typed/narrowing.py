@@ -1,0 +1,68 @@
+"""What a test of a tensor's dtype or rank rules out, in each branch and after one that raises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from selective.graph import ir
+from selective.lite.resolve.typed.evaluated import EVALUATED
+from selective.lite.resolve.typed.values import FALSE, TRUE, Scalar, TensorKind, Value, one
+
+_OF_DTYPES = ("prim::dtype", "aten::is_floating_point", "aten::is_complex")
+_OF_RANKS = ("aten::dim",)
+_COMPARING = ("aten::eq.int", "aten::ne.int", "aten::gt.int", "aten::__not__")
+_LONGEST_TEST = 4
+
+
+class Narrowing:
+    def __init__(self, held: dict[ir.Value, Value], *, knows_ranks: bool) -> None:
+        """It changes `held`, which has what each value may be."""
+        self._held = held
+        self._looking = {*_OF_DTYPES, *(_OF_RANKS if knows_ranks else ())}
+        self._tests: dict[ir.Argument, tuple[ir.Value, tuple[ir.Node, ...]]] = {}
+        """For a value that follows from one tensor's kind: the tensor, and the nodes between."""
+        self._replaced: list[tuple[ir.Value, Value]] = []
+
+    def note(self, node: ir.Node) -> None:
+        if node.operator in self._looking and isinstance(tensor := node.arguments[0], ir.Value):
+            self._tests[node.outputs[0]] = tensor, (node,)
+        elif node.operator in _COMPARING:
+            for each in ir.values_in(node.arguments):
+                if each in self._tests and len(self._tests[each][1]) < _LONGEST_TEST:
+                    tensor, nodes = self._tests[each]
+                    self._tests[node.outputs[0]] = tensor, (*nodes, node)
+                    break
+
+    def narrow(self, condition: ir.Argument, *, holds: bool) -> None:
+        if not isinstance(condition, ir.Value) or condition not in self._tests:
+            return
+        (tensor, nodes), wanted = self._tests[condition], TRUE if holds else FALSE
+        before = self._held[tensor]
+        self._replaced.append((tensor, before))
+        self._held[tensor] = frozenset(
+            each
+            for each in before
+            if not isinstance(each, TensorKind) or wanted in self._outcomes(tensor, each, nodes)
+        )
+
+    @contextmanager
+    def only_within(self, condition: ir.Argument, *, holds: bool) -> Iterator[None]:
+        """Afterwards, all that was narrowed meanwhile is as it was."""
+        mark = len(self._replaced)
+        self.narrow(condition, holds=holds)
+        yield
+        self._held.update(reversed(self._replaced[mark:]))
+        del self._replaced[mark:]
+
+    def _outcomes(self, tensor: ir.Value, kind: TensorKind, nodes: tuple[ir.Node, ...]) -> Value:
+        subject, known = tensor, one(kind)
+        for node in nodes:
+            given = (known if each is subject else self._value(each) for each in node.arguments)
+            subject, known = node.outputs[0], EVALUATED[node.operator](*given)
+        return known
+
+    def _value(self, argument: ir.Argument) -> Value:
+        if isinstance(argument, ir.Value):
+            return self._held[argument]
+        return one(Scalar("int", argument if isinstance(argument, int) else ...))
