@@ -21,8 +21,8 @@ import torch
 from pretrained_models import MODELS, USUAL_MODELS, FirstOutput
 
 from selective.builds.tolerance import Tolerance, compare
-from selective.lite.export import save_model
-from selective.lite.export_values import output_arrays
+from selective.export.save import save_model
+from selective.export.values import output_arrays
 
 EXPORTERS = ("save_model", "trace")
 HEADING = """\

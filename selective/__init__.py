@@ -48,6 +48,9 @@ if TYPE_CHECKING:
     from selective.core.errors import VerificationError as VerificationError
     from selective.core.operators import Operator as Operator
     from selective.emit.selection_yaml import render_yaml as render_yaml
+    from selective.export.save import ExportWarning as ExportWarning
+    from selective.export.save import SavedModel as SavedModel
+    from selective.export.save import save_model as save_model
     from selective.gate.options import CheckOptions as CheckOptions
     from selective.lite.dropin import extract_root_operators as extract_root_operators
     from selective.lite.dropin import (
@@ -57,9 +60,6 @@ if TYPE_CHECKING:
     from selective.lite.dropin import (
         write_selected_mobile_ops_with_all_dtypes as write_selected_mobile_ops_with_all_dtypes,
     )
-    from selective.lite.export import ExportWarning as ExportWarning
-    from selective.lite.export import SavedModel as SavedModel
-    from selective.lite.export import save_model as save_model
     from selective.system.reporter import Reporter as Reporter
 
 _MODULE_OF = {
@@ -69,13 +69,13 @@ _MODULE_OF = {
     "BuildResult": "builds.result",
     "CheckOptions": "gate.options",
     "CompileOptions": "compiler.pipeline",
-    "ExportWarning": "lite.export",
+    "ExportWarning": "export.save",
     "InputError": "core.errors",
     "LoadedModel": "builds.in_process.runtime",
     "Operator": "core.operators",
     "Reporter": "system.reporter",
     "Runtime": "builds.in_process.runtime",
-    "SavedModel": "lite.export",
+    "SavedModel": "export.save",
     "SelectiveBuilder": "core.builder",
     "SelectiveError": "core.errors",
     "ToolError": "core.errors",
@@ -104,7 +104,7 @@ _MODULE_OF = {
     "run_audit": "commands.audit",
     "run_check": "commands.check",
     "run_model": "commands.run",
-    "save_model": "lite.export",
+    "save_model": "export.save",
     "write_lock": "commands.lock",
     "write_selected_mobile_ops": "lite.dropin",
     "write_selected_mobile_ops_with_all_dtypes": "lite.dropin",

@@ -13,9 +13,10 @@ FLATBUFFER = "flatbuffer"
 PROGRAM = "an ExecuTorch program (.pte)"
 EXPORTED_PROGRAM = "a torch.export archive (.pt2)"
 
-_SAVE = '._save_for_lite_interpreter("model.ptl")'
-EXPORT_AGAIN = f"Export the PyTorch model with torch.jit.script(model.eval()){_SAVE}."
-_ADD_CODE = f"Load it into its nn.Module, then run torch.jit.script(model.eval()){_SAVE}."
+_SAVE = 'selective.save_model({}, example_inputs, "model.ptl")'
+EXPORT_AGAIN = f"Export the PyTorch model with {_SAVE.format('model')}."
+ADD_CODE = f"Load it into its nn.Module, then run {_SAVE.format('model')}."
+CONVERT = "Convert it with " + _SAVE.format('torch.jit.load("model.pt")') + "."
 
 _LFS = "a Git LFS pointer"
 _TORCHSCRIPT = "a TorchScript archive with no bytecode"
@@ -27,10 +28,10 @@ _NEXT_STEPS = {
     _TENSOR_DATA: "Give the .pte file that they belong to.",
     PROGRAM: "Run `selective gen` on it.",
     _LFS: "Fetch the file that it points to with `git lfs pull`.",
-    _TORCHSCRIPT: f'Convert it with torch.jit.load("model.pt"){_SAVE}.',
-    _CHECKPOINT: _ADD_CODE,
-    _PICKLE: _ADD_CODE,
-    _SAFETENSORS: _ADD_CODE,
+    _TORCHSCRIPT: CONVERT,
+    _CHECKPOINT: ADD_CODE,
+    _PICKLE: ADD_CODE,
+    _SAFETENSORS: ADD_CODE,
 }
 
 # A flatbuffer starts with a small offset. Its zero byte keeps text from matching.

@@ -46,6 +46,21 @@ def zip_names(path: Path) -> list[str]:
         raise ValueError(error) from error
 
 
+def _is_frozen_in_memory(path: Path) -> bool:
+    import zipfile
+
+    # PyTorch calls the folder after the file, and `archive` only if it saves to memory.
+    names = zip_names(path)
+    if not {"archive/bytecode.pkl", "archive/data.pkl"} <= set(names):
+        return False
+    has_extras = any(name.startswith("archive/extra/") for name in names)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not has_extras and b"\x08\0\0\0training" not in archive.read("archive/data.pkl")
+    except zipfile.BadZipFile as error:
+        raise ValueError(error) from error
+
+
 def _is_catalog(path: Path) -> bool:
     import zlib
 
@@ -104,11 +119,8 @@ GRAPH = Kind(
 )
 CATALOG = Kind("a catalog", _is_catalog)
 AAR = Kind("an AAR", lambda path: any("META-INF/selective/" in name for name in zip_names(path)))
-SAVED_MODEL = Kind(
-    "a model",
-    # PyTorch calls the folder after the file, and `archive` only if it saves to memory, as we do.
-    lambda path: "archive/bytecode.pkl" in zip_names(path),
-)
+SAVED_MODEL = Kind("a model", _is_frozen_in_memory)
+"""What `save_model` wrote before it compiled."""
 COMPILED_MODEL = Kind("a model", lambda path: "model/selective.json" in zip_names(path))
 SOURCE_LINES = starting_with("a file of lines", rb'\{"format_version":\d+,"lines_of":')
 SAMPLE_MARK = b"Written by selective.save_model"

@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from selective.lite.export import save_model
+from selective.export.save import save_model
 
 SVD = "x = torch.linalg.svdvals(x)"
 NEEDS_SVD = ("configured-out", "aten::linalg_svdvals")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import torch
 Arguments = dict[str, Any]
 """By name, in the order in which the method declares them."""
 
-NUMBERS = (bool, int, float)
+NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
 
 
 def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
@@ -55,6 +55,23 @@ def copied(value: Any) -> Any:
     return map_tensors(lambda _, tensor: tensor.detach().clone(memory_format=layout), value)
 
 
+def cloned_with_aliases(tensors: Iterable[torch.Tensor]) -> list[torch.Tensor]:
+    """The copies share memory with each other wherever the tensors do."""
+    storages: dict[int, torch.UntypedStorage] = {}
+
+    def clone(tensor: torch.Tensor) -> torch.Tensor:
+        is_plain = tensor.layout == torch.strided and not (tensor.is_quantized or tensor.is_nested)
+        if not is_plain or tensor.is_conj() or tensor.is_neg():
+            return tensor.detach().clone()
+        storage: Any = tensor.untyped_storage()
+        if storage._cdata not in storages:
+            storages[storage._cdata] = storage.clone()
+        place = tensor.storage_offset(), tensor.shape, tensor.stride()
+        return torch.empty(0, dtype=tensor.dtype).set_(storages[storage._cdata], *place)
+
+    return list(map(clone, tensors))
+
+
 def output_arrays(result: Any) -> dict[str, np.ndarray]:
     """A result flattened as the runner does it. Objects, such as caches, are left out."""
     arrays = {}
@@ -83,19 +100,3 @@ def input_arrays(value: Any, name: str) -> dict[str, np.ndarray]:
     if not all(arrays):
         raise TypeError("a sample cannot hold a container with None or an empty one in it")
     return {key: array for each in arrays for key, array in each.items()}
-
-
-def as_declared(value: Any, declared: Any) -> Any:
-    """The lite interpreter converts nothing: not 2 to a float, nor a tuple to a list."""
-    kind, inner = declared.kind(), declared.containedTypes()
-    if kind == "OptionalType" and value is not None:
-        return as_declared(value, inner[0])
-    if kind == "FloatType" and isinstance(value, int):
-        return float(value)
-    if kind == "ListType" and isinstance(value, list | tuple):
-        return [as_declared(part, inner[0]) for part in value]
-    if kind == "TupleType" and isinstance(value, list):
-        value = tuple(value)
-    if kind == "TupleType" and type(value) is tuple:
-        return tuple(as_declared(*pair) for pair in zip(value, inner, strict=True))
-    return value

@@ -1,0 +1,96 @@
+"""The conditions that an export rests on, and whether an input meets them."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import sympy  # type: ignore[import-untyped]
+import torch
+from torch.utils._sympy.printers import PythonPrinter
+
+from selective.compiler.programs.conditions import Condition
+from selective.compiler.programs.expressions import Call, Expression, Leaf
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "size": torch.Tensor.size,
+    "dim": torch.Tensor.dim,
+    "dtype": lambda tensor: torch.ops.prim.dtype(tensor),
+    "and": lambda *operands: reduce(operator.and_, operands),
+    "or": lambda *operands: reduce(operator.or_, operands),
+    "add": lambda *operands: sum(operands),
+    "mul": lambda *operands: math.prod(operands),
+    "not": operator.not_,
+    "ite": lambda condition, then, otherwise: then if condition else otherwise,
+    "is_integer": lambda number: float(number).is_integer(),
+    **{each.__name__: each for each in (min, max, round, int, float)},
+}
+
+
+def guards_of(program: torch.export.ExportedProgram) -> tuple[str, ...]:
+    """In terms of its flat arguments. PyTorch 2.6 saves none, and later ones not all."""
+    inputs = [node for node in program.graph.nodes if node.op == "placeholder"]
+    specs = program.graph_signature.input_specs
+    given = [n for n, spec in zip(inputs, specs, strict=True) if spec.kind.name == "USER_INPUT"]
+    sizes = {
+        f"L['flat_args'][{place}]{suffix}": size.node
+        for place, node in enumerate(given)
+        for suffix, size in _sizes(node.meta.get("val"))
+        if isinstance(size, torch.SymInt)
+    }
+    if not sizes:
+        return ()
+    environment = next(iter(sizes.values())).shape_env
+    names = {size.expr: sympy.Symbol(name) for name, size in sizes.items() if size.expr.is_Symbol}
+    tests = [*(each.expr for each in environment.guards), *_unstated(program)]
+    printer: Any = PythonPrinter()
+    printer._print_Symbol = lambda symbol: names[symbol].name
+    return tuple(
+        dict.fromkeys(
+            printer.doprint(test)
+            for test in map(environment.replace, tests)
+            # The graph itself checks the sizes that depend on values.
+            if test is not sympy.true and test.free_symbols <= names.keys()
+        )
+    )
+
+
+def _sizes(value: Any) -> list[tuple[str, Any]]:
+    if isinstance(value, torch.Tensor):
+        return [(f".size()[{dim}]", size) for dim, size in enumerate(value.shape)]
+    return [("", value)]
+
+
+def _unstated(program: torch.export.ExportedProgram) -> Iterator[Any]:
+    """What export takes for granted, without a guard, as it works out an operator's sizes."""
+    parts = (each for each in program.graph_module.modules() if hasattr(each, "graph"))
+    for node in (node for part in parts for node in part.graph.nodes):
+        name = getattr(node.target, "_opname", "").removesuffix("_")
+        if name == "squeeze":
+            shape = node.args[0].meta["val"].shape
+            dims = node.args[1] if len(node.args) > 1 else range(len(shape))
+            for dim in [dims] if isinstance(dims, int) else dims:
+                size = shape[dim] if shape else 1
+                is_kept = node.meta["val"].ndim == len(shape)
+                if isinstance(size, torch.SymInt) and (is_kept or size.node.hint != 1):
+                    yield sympy.Ne(size.node.expr, 1)
+        elif name == "slice":
+            sizes = (each for each in node.meta["val"].shape if isinstance(each, torch.SymInt))
+            yield from (sympy.Ge(each.node.expr, 0) for each in sizes)
+
+
+def unmet(conditions: Sequence[Condition], leaves: Sequence[Any]) -> str | None:
+    """The message of the first that does not hold, as the compiled model would find it."""
+
+    def value(expression: Expression) -> Any:
+        if isinstance(expression, Call):
+            name = expression.function
+            function = _FUNCTIONS.get(name) or getattr(operator, name, None) or getattr(math, name)
+            return function(*map(value, expression.operands))
+        return leaves[expression.place] if isinstance(expression, Leaf) else expression
+
+    failed = next((each for each in conditions if not value(each.test)), None)
+    return "".join(str(value(part)) for part in failed.message) if failed else None

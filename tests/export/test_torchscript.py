@@ -1,0 +1,143 @@
+"""What export cannot capture is scripted or traced, and is still right or refused."""
+
+import pytest
+import torch
+from saving import MARKS, Unscriptable, X, assert_refuses, assert_same, load, save_model
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+import selective
+from selective import ExportWarning
+from selective.core.errors import InputError
+
+pytestmark = MARKS
+
+
+class Branches(nn.Module):
+    def forward(self, x):
+        return x + 1 if x.sum() > 0 else x - 1
+
+
+def test_a_branch_on_values_is_scripted(path):
+    assert save_model(Branches(), X, path).way == "scripting"
+    assert_same(load(path), Branches(), -X)
+
+
+def test_a_trace_checks_that_an_input_goes_its_way(path):
+    module = Unscriptable(Branches())
+    with pytest.warns(ExportWarning, match="negated values"):
+        saved = save_model(module, X, path)
+    assert saved.is_traced and __file__ in saved.assumptions[0]
+    assert_same(load(path), module, torch.rand(5, 1))
+    assert_refuses(load(path), "does not go the way", -X)
+    assert_refuses(load(path), "must have dtype float32 and 2 dimensions", X.double())
+
+
+def limit(_, inputs: tuple[Tensor], result: Tensor) -> Tensor:
+    return result.clamp(-50, 50)
+
+
+@pytest.mark.filterwarnings("ignore:.*gives an error for")
+@pytest.mark.parametrize(
+    ("make", "prepare"), [(nn.ReLU, None), (Branches, None), (Branches, torch.jit.script)]
+)
+def test_a_hook_that_no_probe_notices_is_kept(path, make, prepare):
+    module = make()
+    module.register_forward_hook(limit)
+    save_model(prepare(module) if prepare else module, X, path)
+    assert_same(load(path), module, X * 1000)
+
+
+class Packed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.lstm = nn.LSTM(4, 3, batch_first=True)
+
+    def forward(self, x, lengths):
+        packed = pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+        return pad_packed_sequence(self.lstm(packed)[0], batch_first=True)[0]
+
+
+@pytest.mark.parametrize("prepare", [lambda m: m, Unscriptable])
+def test_a_packed_lstm_takes_other_lengths(path, prepare):
+    module = prepare(Packed())
+    save_model(module, (torch.randn(2, 5, 4), torch.tensor([5, 2])), path)
+    assert_same(load(path), module, torch.randn(3, 9, 4), torch.tensor([1, 9, 4]))
+    assert_same(load(path), module, torch.randn(1, 1, 4), torch.tensor([1]))
+
+
+@pytest.mark.parametrize("prepare", [lambda m: m, Unscriptable])
+def test_a_dynamically_quantized_model_is_saved(path, prepare):
+    module = prepare(torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(4, 2))))
+    save_model(module, X, path)
+    assert_same(load(path), module, torch.randn(1, 4))
+
+
+class Stream(nn.Module):
+    state: Tensor | None
+
+    def __init__(self):
+        super().__init__()
+        self.gru, self.state = nn.GRU(4, 2), None
+
+    def forward(self, x):
+        y, state = self.gru(x, self.state)
+        self.state = state
+        return y
+
+    def reset(self):
+        self.state = None
+
+
+def test_state_that_starts_as_none_is_scripted(path):
+    module = Stream()
+    assert save_model(module, X, path, methods={"reset": ()}).way == "scripting"
+    loaded = load(path)
+    for _ in range(2):
+        assert_same(loaded, module, X)
+        assert_same(loaded, module, X[:1])
+        assert loaded.run_method("reset") is module.reset()
+
+
+@pytest.mark.parametrize("layer", [lambda: nn.BatchNorm1d(4), nn.Dropout])
+@pytest.mark.parametrize(
+    "capture",
+    [
+        lambda module: torch.jit.trace(module, X, check_trace=False),
+        lambda module: torch.export.export(module, (X,)),
+    ],
+)
+def test_what_was_captured_in_training_mode_is_refused(path, layer, capture):
+    with pytest.raises(InputError, match=r"training mode: aten::(batch_norm|dropout)"):
+        save_model(capture(nn.Sequential(layer())), X, path)
+    assert not path.exists()
+
+
+class Picky(nn.Module):
+    def forward(self, x):
+        raise ValueError("The size must be a list.\nAn integer will not do.")
+
+
+def test_a_reason_of_several_lines_is_given_whole(path):
+    with pytest.raises(InputError, match=r"a list\. An integer will not do\. \(at .*\.py:\d+\)"):
+        save_model(Picky(), X, path)
+
+
+class Quiet(nn.Module):
+    def forward(self, x):
+        return x.tanh()
+
+    @torch.jit.export
+    def whole_clip(self, x):
+        with torch.no_grad():
+            return self.forward(x).mean()
+
+
+def test_the_advice_for_a_torchscript_archive_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.jit.script(Quiet()).save("model.pt")
+    with pytest.raises(InputError) as refusal:
+        selective.read_inputs(["model.pt"])
+    line = refusal.value.hint.removeprefix("Convert it with ").removesuffix(".")
+    saved = eval(line, {"selective": selective, "torch": torch, "example_inputs": X})
+    assert "aten::tanh" in selective.read_inputs([saved.path]).sources[0].model.operators
