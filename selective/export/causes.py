@@ -15,7 +15,7 @@ from selective.core.errors import SelectiveError
 _NOT_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parent.parent), "<")
 _MOST_CHARACTERS = 700
 # Where the reason ends, and a listing of code or advice on debugging starts.
-_END = re.compile(r'\n\s*(?:File "|For more information|For extended logs|Caused by:|The above)')
+_END = re.compile(r'\n\s*(?:File "|For more information|consider using|Caused by:|The error above)')
 
 
 def cause_of(error: BaseException) -> str:
@@ -23,14 +23,14 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, SelectiveError):
         return " ".join(error.message.split())
     text = str(error).strip()
-    places = re.findall(r'File "([^"\n]+)", line (\d+)', text)[:1]
+    places = re.findall(r'File "([^"\n]+)", line (\d+)', text)
     if text.startswith("The following operation failed"):
         text = re.split(r"<--- HERE\n(?:.*\n)*?(?=[\w.]+(?:Error|Exception): )", text)[-1]
     reason = " ".join(_END.split(text)[0].split()).rstrip(":") or type(error).__name__
     reason = re.split(f"{INPUT_CONDITION}|{MODEL_CHECK}", reason)[-1][:_MOST_CHARACTERS]
-    place = next((f"{file}:{line}" for file, line in places), None) or users_line(
-        traceback.extract_tb(error.__traceback__)
-    )
+    place = next(
+        (f"{file}:{line}" for file, line in places if _is_users(file)), None
+    ) or users_line(traceback.extract_tb(error.__traceback__))
     return f"{reason} (at {place})" if place else reason
 
 

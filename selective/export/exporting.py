@@ -13,7 +13,7 @@ import torch
 from selective.compiler.files import write_compiled
 from selective.compiler.pipeline import CompileOptions, lowered_programs
 from selective.core.errors import InputError
-from selective.export.guards import unmet
+from selective.export.guards import Place, open_sizes, sizes_in, unmet
 from selective.export.judge import EXPORTING, Loaded, Refusal, WrongAnswerError, judge
 from selective.export.methods import Method
 from selective.export.probes import Probe
@@ -82,8 +82,7 @@ class Exported:
         for live in lives:
             buffers = live.graph_signature.buffers
             state |= {name: each for name, each in live.constants.items() if name in buffers}
-        if self._subject.state.is_changed:
-            state = dict(zip(state, cloned_with_aliases(state.values()), strict=True))
+        state = dict(zip(state, cloned_with_aliases(state.values()), strict=True))
 
         def call(name: str, arguments: Arguments) -> Any:
             leaves, programs = leaves_of(arguments)[1], self._programs[name]
@@ -109,9 +108,12 @@ class Exported:
         # Those with the fewest sizes of 1 give the programs that take the most.
         general = reference.probes[0]
         ordered = sorted(reference.probes, key=lambda p: (p is not general, _count_of_ones(p)))
+        example, stuck = _numbers(method, method.example), set[Place]()
         exports = other_sizes = 0
         for probe in (each for each in ordered if self._is_wanted(method, each)):
-            if self._takes(method, probe.arguments):
+            numbers = _numbers(method, probe.arguments)
+            changed = {at for at, size in numbers.items() if size not in (0, 1, example[at])}
+            if changed & stuck or self._takes(method, probe.arguments):
                 continue
             is_needed = probe.arguments is method.example
             is_other_size = bool(programs) and not (_has_one(probe) or probe.has_other_number)
@@ -121,12 +123,18 @@ class Exported:
                 continue
             exports += 1
             try:
-                programs.append(self._program(method, probe.arguments))
+                program = self._program(method, probe.arguments)
             except Exception:
                 if is_needed or (not programs and self._shapes_of(method) is not None):
                     raise
                 if not programs:
                     programs.append(self._program(method, method.example))
+                continue
+            # A program for one arbitrary size would only hide that export fixes that size.
+            fixed = changed - open_sizes(program.live).keys()
+            stuck |= fixed
+            if not fixed:
+                programs.append(program)
 
     def _shapes_of(self, method: Method) -> Any:
         return self._shapes if method.name == "forward" else None
@@ -157,6 +165,10 @@ class Exported:
             except Exception as error:  # Export raises all kinds, and so may the module.
                 errors.append(error)
         raise errors[-1]
+
+
+def _numbers(method: Method, given: Arguments) -> dict[Place, int]:
+    return sizes_in(leaves_of(method.taken(given))[1])
 
 
 def _count_of_ones(probe: Probe) -> int:

@@ -15,6 +15,9 @@ from torch.utils._sympy.printers import PythonPrinter
 from selective.compiler.programs.conditions import Condition
 from selective.compiler.programs.expressions import Call, Expression, Leaf
 
+Place = tuple[int, int | None]
+"""A leaf of the arguments, and its axis unless it is an integer."""
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "size": torch.Tensor.size,
     "dim": torch.Tensor.dim,
@@ -30,24 +33,46 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def nodes_of(program: torch.export.ExportedProgram) -> Iterator[Any]:
+    """With those in its branches and loops."""
+    for part in program.graph_module.modules():
+        if isinstance(part, torch.fx.GraphModule):
+            yield from part.graph.nodes
+
+
+def sizes_in(leaves: Sequence[Any]) -> dict[Place, Any]:
+    """Each size of the tensors, and each integer."""
+    sizes: dict[Place, Any] = {}
+    for place, leaf in enumerate(leaves):
+        if isinstance(leaf, torch.Tensor):
+            sizes |= {(place, dim): size for dim, size in enumerate(leaf.shape)}
+        elif type(leaf) in (int, torch.SymInt):
+            sizes[place, None] = leaf
+    return sizes
+
+
+def open_sizes(program: torch.export.ExportedProgram) -> dict[Place, Any]:
+    """The symbolic value of each size and integer among its arguments that is not fixed."""
+    inputs = [node.meta.get("val") for node in program.graph.nodes if node.op == "placeholder"]
+    specs = program.graph_signature.input_specs
+    given = [each for each, spec in zip(inputs, specs, strict=True) if spec.target is None]
+    sizes = sizes_in(given).items()
+    nodes = {place: size.node for place, size in sizes if isinstance(size, torch.SymInt)}
+    return {place: node for place, node in nodes.items() if not node.expr.is_number}
+
+
 def guards_of(program: torch.export.ExportedProgram) -> tuple[str, ...]:
     """In terms of its flat arguments. PyTorch 2.6 saves none, and later ones not all."""
-    inputs = [node for node in program.graph.nodes if node.op == "placeholder"]
-    specs = program.graph_signature.input_specs
-    given = [n for n, spec in zip(inputs, specs, strict=True) if spec.kind.name == "USER_INPUT"]
-    sizes = {
-        f"L['flat_args'][{place}]{suffix}": size.node
-        for place, node in enumerate(given)
-        for suffix, size in _sizes(node.meta.get("val"))
-        if isinstance(size, torch.SymInt)
-    }
-    if not sizes:
+    if not (sizes := open_sizes(program)):
         return ()
     environment = next(iter(sizes.values())).shape_env
-    names = {size.expr: sympy.Symbol(name) for name, size in sizes.items() if size.expr.is_Symbol}
+    names = {
+        size.expr: f"L['flat_args'][{place}]" + ("" if dim is None else f".size()[{dim}]")
+        for (place, dim), size in sizes.items()
+    }
     tests = [*(each.expr for each in environment.guards), *_unstated(program)]
     printer: Any = PythonPrinter()
-    printer._print_Symbol = lambda symbol: names[symbol].name
+    printer._print_Symbol = names.__getitem__
     return tuple(
         dict.fromkeys(
             printer.doprint(test)
@@ -58,16 +83,9 @@ def guards_of(program: torch.export.ExportedProgram) -> tuple[str, ...]:
     )
 
 
-def _sizes(value: Any) -> list[tuple[str, Any]]:
-    if isinstance(value, torch.Tensor):
-        return [(f".size()[{dim}]", size) for dim, size in enumerate(value.shape)]
-    return [("", value)]
-
-
 def _unstated(program: torch.export.ExportedProgram) -> Iterator[Any]:
     """What export takes for granted, without a guard, as it works out an operator's sizes."""
-    parts = (each for each in program.graph_module.modules() if hasattr(each, "graph"))
-    for node in (node for part in parts for node in part.graph.nodes):
+    for node in nodes_of(program):
         name = getattr(node.target, "_opname", "").removesuffix("_")
         if name == "squeeze":
             shape = node.args[0].meta["val"].shape

@@ -98,9 +98,7 @@ def _calls(subject: Subject) -> Iterator[tuple[Method, Probe]]:
         for probe in reference.probes:
             if probe.arguments is not reference.method.example:
                 yield reference.method, probe
-                yield from (
-                    each
-                    for each in examples
-                    if each[0] is not reference.method and subject.state.is_changed
-                )
+                # A whole round would cost too much where there is nothing to change.
+                if len(examples) > 1 and (subject.state.kept or subject.state.others):
+                    yield from examples
     yield from examples

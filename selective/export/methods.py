@@ -57,6 +57,15 @@ def bind_all(
     if not isinstance(module, torch.nn.Module):
         kinds = "a torch.nn.Module or a torch.export.ExportedProgram"
         raise InputError(f"save_model takes {kinds}, not a {type(module).__name__}")
+    if (spec := getattr(module, "_in_spec", None)) and isinstance(inputs, Mapping):
+        # A program's module insists on having each argument as it had it at export.
+        keywords = {
+            key: inputs[key] for key in spec.unflatten([None] * spec.num_leaves)[1] if key in inputs
+        }
+        rest = inputs.keys() - keywords.keys()
+        names = [key for key in _parameters(module.forward) if key in rest]
+        if len(names) == len(rest):
+            calls["forward"] = [inputs[key] for key in names], keywords
     for tensor in (*module.parameters(), *module.buffers()):
         _require_cpu(tensor, type(module).__name__)
     return module, [_bind(module, name, *call) for name, call in calls.items()]

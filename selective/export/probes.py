@@ -79,7 +79,7 @@ def _other_values(
 def _other_numbers(method: Method, general: Arguments) -> Iterator[Probe]:
     for key in method.declared:
         if isinstance(value := general[key], int):
-            for other in [not value] if isinstance(value, bool) else [value + 1, value - 1]:
+            for other in [not value] if isinstance(value, bool) else [value + 2, value - 1]:
                 yield Probe(f"{key}={other}", general | {key: other}, True)
                 if general is not method.example:
                     yield Probe(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ import torch
 from selective.compiler.programs.conditions import Condition, conditions_of
 from selective.export.borrowing import borrowed
 from selective.export.bridge import Bridge, flattened, taken_apart
-from selective.export.guards import guards_of
+from selective.export.guards import guards_of, nodes_of
 from selective.export.methods import Method
 from selective.export.recurrent import AnyLength, restore_layers
 from selective.export.reference import Subject
@@ -24,6 +25,8 @@ from selective.export.values import Arguments, copied
 from selective.graph.schemas import default_schemas
 from selective.read.pt2.programs import ExportedProgram, open_programs
 from selective.read.pt2.trees import Tree
+
+_OWN_FRAME = re.compile(rf' *File "{re.escape(str(Path(__file__).parent))}.*\n?(?:    .*\n?)*')
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,9 @@ def export_program(
             strict=False,
         )
     restore_layers(program)
+    for node in nodes_of(program):
+        if trace := node.meta.get("stack_trace"):
+            node.meta["stack_trace"] = _OWN_FRAME.sub("", trace)
     return program, results[-1]
 
 

@@ -29,7 +29,7 @@ class Reference:
     """The parts of that result that are not tensors, numbers or text."""
     is_random: bool
     probes: Sequence[Probe]
-    """The inputs that the module accepts, with the example among them and the most general first."""
+    """The inputs that the module accepts. The most general is first, and one is the example."""
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ class State:
     others: tuple[str, ...]
     """What else calls assign. It may be only a cache, and then the answers show no difference."""
     lost: tuple[str, ...]
-    """State that no buffer can hold, such as a number. Its effect may come only after many calls."""
-    is_changed: bool
+    """State that no buffer can hold, such as a number. It may show only after many calls."""
 
 
 class Watcher:
@@ -39,7 +38,7 @@ class Watcher:
             if tensor.layout == torch.strided and not is_traceable_wrapper_subclass(tensor)
             if not isinstance(tensor, torch.nn.Parameter)
         ]
-        self._versions = _versions(module)
+        self._written: dict[Slot, None] = {}
         self._assigned: dict[Slot, bool] = {}
         """Whether each has been given tensors like its first."""
         self._calls: list[Call] = []
@@ -48,6 +47,7 @@ class Watcher:
         try:
             result = call()
             self._calls.append(call)
+            self._written |= {slot: None for slot, now, old in self._contents if not now.equal(old)}
             for slot, old, new in self._start.changes():
                 is_alike = bool(tensors_in(old)) and layout_of(old) == layout_of(new)
                 self._assigned[slot] = self._assigned.get(slot, False) or is_alike
@@ -56,16 +56,14 @@ class Watcher:
             self._start.restore()
 
     def state(self, examples: Sequence[Call]) -> State:
-        written = [slot for slot, tensor, first in self._contents if not tensor.equal(first)]
         alike = [slot for slot, is_alike in self._assigned.items() if is_alike]
         read = self._read() if alike else set()
         kept = [slot for slot in alike if read & set(map(id, tensors_in(slot.get())))]
-        kept += [slot for slot in written if not slot.is_registered]
+        kept += [slot for slot in self._written if not slot.is_registered]
         others = [slot.name for slot in self._assigned if slot not in kept]
         carried = [slot for call in examples for slot in self._carried(call)] if others else []
         lost = dict.fromkeys(slot.name for slot in carried if slot not in kept)
-        is_changed = bool(written or self._assigned) or self._versions != _versions(self._module)
-        return State(tuple(dict.fromkeys(kept)), tuple(others), tuple(lost), is_changed)
+        return State(tuple(dict.fromkeys(kept)), tuple(others), tuple(lost))
 
     def _read(self) -> set[int]:
         """The `id` of each tensor that a call computes with, returns or moves to another slot."""
@@ -83,7 +81,7 @@ class Watcher:
         return reads.seen
 
     def _carried(self, call: Call) -> Iterator[Slot]:
-        """What a second call changes again, from what the first one left. A cache stays as it is."""
+        """What a second call changes again, from what the first left. A cache stays as it is."""
         reads = _Reads()
         try:
             call()
@@ -118,7 +116,3 @@ def layout_of(value: Any) -> list[tuple[str, Any]]:
         (name, (leaf.dtype, leaf.ndim, leaf.shape) if isinstance(leaf, torch.Tensor) else id(leaf))
         for name, leaf in leaves(value)
     ]
-
-
-def _versions(module: torch.nn.Module) -> list[int]:
-    return [each._version for each in module.parameters() if not each.is_inference()]

@@ -88,8 +88,9 @@ def _flat_method(method: Method, names: Sequence[str], checks: Any) -> Callable[
                 dtype = str(leaf.dtype).removeprefix("torch.")
                 message = f"`{name}` must have dtype {dtype} and {leaf.ndim} dimensions"
                 checks.kind(leaf, leaf.dtype, leaf.ndim, INPUT_CONDITION + message)
-        result = flattened(self.run(method, given))
-        return () if result is None else result
+        if (result := self.run(method, given)) is None:
+            raise InputError(f"{method.name} returns None, which a trace cannot")
+        return flattened(result)
 
     # The tracer names the arguments after these.
     if all(name.isidentifier() and not keyword.iskeyword(name) for name in names):
@@ -112,11 +113,14 @@ def _checking(checks: Any) -> Iterator[dict[str, None]]:
         def convert(tensor: torch.Tensor) -> Any:
             if not (state := tracer._get_tracing_state()):
                 return original(tensor)
+            with warnings.catch_warnings(record=True) as caught:
+                result = original(tensor)
+            # An operator asks this only to choose its overload, and then takes the tensor itself.
+            if name == "__index__" and not caught:
+                return result
             tracer._set_tracing_state(None)
-            try:
-                result, now = original(tensor), tensor.detach().clone()
-            finally:
-                tracer._set_tracing_state(state)
+            now = tensor.detach().clone()
+            tracer._set_tracing_state(state)
             if name in _TO_TRUTH:
                 checks.truth(tensor, result, message)
             else:

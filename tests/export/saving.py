@@ -1,5 +1,7 @@
 """What the tests of save_model share. Desktop PyTorch's lite interpreter runs the saved files."""
 
+import warnings
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -26,6 +28,13 @@ class Unscriptable(torch.nn.Module):
 
     def forward(self, *args, **kwargs):
         return self.function(*args, **kwargs)
+
+
+@contextmanager
+def allowing_refusals():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*gives an error for")
+        yield
 
 
 def load(path):

@@ -15,10 +15,11 @@ pytestmark = MARKS
 
 @pytest.fixture(autouse=True)
 def without_torchscript(monkeypatch):
-    monkeypatch.delattr(torch.jit, "script")
-    monkeypatch.delattr(torch.jit, "trace")
-    monkeypatch.delattr(torch.jit, "trace_module")
-    monkeypatch.delattr(torch.jit._recursive, "create_script_module")
+    def gone(*_, **__):
+        raise AttributeError("TorchScript is gone")
+
+    for name in ("script", "trace", "trace_module", "_recursive.create_script_module"):
+        monkeypatch.setattr(f"torch.jit.{name}", gone)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import copy
 
 import pytest
 import torch
-from saving import MARKS, X, assert_same, load, save_model
+from saving import MARKS, X, allowing_refusals, assert_same, load, save_model
 from torch import nn
 
 from selective.core.errors import InputError
 
-pytestmark = [*MARKS, pytest.mark.filterwarnings("ignore:.*gives an error for")]
+pytestmark = MARKS
 
 
 class Assigns(nn.Module):
@@ -57,7 +57,8 @@ class Delay(nn.Module):
 def test_state_is_kept_and_can_be_reset(path, make):
     module = make()
     untouched = copy.deepcopy(module)
-    assert save_model(module, X, path, methods={"reset": ()}).way == "exporting"
+    with allowing_refusals():
+        assert save_model(module, X, path, methods={"reset": ()}).way == "exporting"
     loaded = load(path)
     assert_same(copy.deepcopy(module), copy.deepcopy(untouched), X)
     for _ in range(2):

@@ -2,7 +2,16 @@
 
 import pytest
 import torch
-from saving import MARKS, Unscriptable, X, assert_refuses, assert_same, load, save_model
+from saving import (
+    MARKS,
+    Unscriptable,
+    X,
+    allowing_refusals,
+    assert_refuses,
+    assert_same,
+    load,
+    save_model,
+)
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
@@ -37,14 +46,14 @@ def limit(_, inputs: tuple[Tensor], result: Tensor) -> Tensor:
     return result.clamp(-50, 50)
 
 
-@pytest.mark.filterwarnings("ignore:.*gives an error for")
 @pytest.mark.parametrize(
     ("make", "prepare"), [(nn.ReLU, None), (Branches, None), (Branches, torch.jit.script)]
 )
 def test_a_hook_that_no_probe_notices_is_kept(path, make, prepare):
     module = make()
     module.register_forward_hook(limit)
-    save_model(prepare(module) if prepare else module, X, path)
+    with allowing_refusals():
+        save_model(prepare(module) if prepare else module, X, path)
     assert_same(load(path), module, X * 1000)
 
 

@@ -11,6 +11,7 @@ from selective.catalog.limits import Lack
 from selective.core.dtypes import parse_dtype
 from selective.core.project import TRACED, TYPED
 from selective.gate.diagnosis import Diagnosis
+from selective.read.model_formats import ADD_CODE, CONVERT
 
 _PROJECT = "selective.yaml"
 _OPERATOR_FILE = "an operator file among the build's inputs"
@@ -176,18 +177,12 @@ def version(kind: str, found: int, nearest: int) -> Diagnosis:
 
 
 def full_jit(doubt: str | None = None) -> Diagnosis:
-    fix = (
-        "The file has no bytecode, as when torch.jit.save wrote it. Convert it with"
-        ' torch.jit.load("model.pt")._save_for_lite_interpreter("model.ptl").'
-    )
+    fix = f"The file has no bytecode, as when torch.jit.save wrote it. {CONVERT}"
     return Diagnosis("full-jit", (), fix, doubt)
 
 
 def checkpoint() -> Diagnosis:
-    fix = (
-        "The file has weights and no code, as when torch.save wrote it. Load it into its nn.Module,"
-        ' then run torch.jit.script(model.eval())._save_for_lite_interpreter("model.ptl").'
-    )
+    fix = f"The file has weights and no code, as when torch.save wrote it. {ADD_CODE}"
     return Diagnosis("checkpoint", (), fix)
 
 

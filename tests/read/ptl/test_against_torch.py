@@ -189,4 +189,4 @@ def test_other_files_that_torch_saves_are_named(tmp_path, save, kind, next_step)
     with pytest.raises(InputError, match=kind) as caught:
         read_model(tmp_path / "model.ptl")
     assert next_step in caught.value.hint
-    assert "_save_for_lite_interpreter" in caught.value.hint
+    assert "selective.save_model(" in caught.value.hint
