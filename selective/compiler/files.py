@@ -7,15 +7,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from selective.compiler.pipeline import CompileOptions, lowered_programs, optimized
+from selective.catalog.release import load_release
+from selective.compiler.lifted.module import open_lifted
+from selective.compiler.pipeline import (
+    CompileOptions,
+    lowered_bytecode,
+    lowered_programs,
+    optimized,
+)
 from selective.compiler.write.archive import write_module
 from selective.core.compiled import lines_beside
 from selective.core.errors import InputError
 from selective.graph.module import Module
 from selective.graph.schemas import Schemas, default_schemas
-from selective.read.models import read_model
 from selective.read.pt2.archive import is_exported_program
 from selective.read.pt2.programs import ExportedProgram, open_programs
+from selective.read.ptl.contents import reading
 from selective.read.ptl.places import render_places
 from selective.system.files import writing
 
@@ -51,8 +58,11 @@ def as_methods(programs: Mapping[str, ExportedProgram]) -> dict[str, ExportedPro
 @contextmanager
 def _opened(source: Path, options: CompileOptions, schemas: Schemas) -> Iterator[Module]:
     if not is_exported_program(source):
-        read_model(source)
-        raise InputError("only a .pt2 can be compiled", where=str(source))
+        with open_lifted(source, load_release()) as module:
+            with reading(str(source)):
+                lowered = lowered_bytecode(module, load_release())
+            yield lowered
+        return
     with open_programs(source, schemas) as programs:
         methods = {name: [each] for name, each in as_methods(programs).items()}
         yield lowered_programs(methods, options, schemas)

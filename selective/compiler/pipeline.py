@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from selective.catalog.release import Release
+from selective.compiler.lifted.freezing import frozen
 from selective.compiler.passes.assertions import lower_assertions
 from selective.compiler.passes.compact_weights import compact_weights
 from selective.compiler.passes.dead_code import drop_dead_code
@@ -13,6 +15,7 @@ from selective.compiler.passes.exact_arguments import with_exact_arguments
 from selective.compiler.passes.fold_constants import fold_constants
 from selective.compiler.passes.identities import drop_identities
 from selective.compiler.passes.loops import lower_loops
+from selective.compiler.passes.newer_arguments import drop_newer_arguments
 from selective.compiler.passes.newer_operators import lower_newer_operators
 from selective.compiler.passes.refusals import refuse_unknown
 from selective.compiler.passes.repeated_work import drop_repeated_work
@@ -23,7 +26,7 @@ from selective.compiler.passes.whole_norms import recognise_layer_norms
 from selective.compiler.programs.module import module_of
 from selective.graph.ir import Graph
 from selective.graph.module import Module
-from selective.graph.schemas import Schemas
+from selective.graph.schemas import Schemas, schemas_of
 from selective.graph.verify import verify_graph
 from selective.read.pt2.programs import ExportedProgram
 
@@ -61,6 +64,16 @@ def lowered_programs(
     ]
     lower = partial(_run, passes, schemas=schemas)
     return module_of(methods, lower, schemas, has_exact_ranges=has_exact_ranges)
+
+
+def lowered_bytecode(module: Module, release: Release) -> Module:
+    """A model's own custom operators stay, since it is for a runtime that has them already."""
+    passes: list[Pass] = [
+        partial(drop_newer_arguments, known=release.limits.newer_arguments),
+        partial(refuse_unknown, takes_custom=True),
+    ]
+    schemas = schemas_of(release)
+    return frozen(module, schemas).with_graphs(partial(_run, passes, schemas=schemas))
 
 
 def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Module:

@@ -71,10 +71,20 @@ class Tensor:
     """The indices and values of a sparse tensor; the scales and zero points of each channel."""
     storage: Storage | None = None
     offset: int = 0
+    quantizer: tuple[object, ...] = ()
+    """Its scheme's name, then a scale and a zero point, or its `parts` and an axis."""
+    requires_grad: bool = False
+    is_lazy: bool = False
+    """Whether it is the conjugate or the negative of what is stored."""
 
     def __post_init__(self) -> None:
         if max(len(self.shape), len(self.strides)) > MAX_DIMENSIONS:
             raise over_limit(f"a tensor of more than {MAX_DIMENSIONS} dimensions")
+
+
+class Items(list[object]):
+    type_name = ""
+    """Such as `List[int]`, if the file says."""
 
 
 @dataclass(eq=False)
@@ -82,6 +92,8 @@ class Dictionary:
     """Pairs, not a `dict`: hashing a key that the file chose could take for ever."""
 
     items: list[tuple[object, object]] = field(default_factory=list)
+    type_name: str = ""
+    """Such as `Dict[str, int]`. Empty for the attributes of an object."""
 
 
 @dataclass(eq=False)
@@ -101,6 +113,8 @@ class Function:
     types: list[str]
     arguments: list[tuple[str, str, object]] | None
     """Name, type and default value, `self` first."""
+    result: str = "Any"
+    """The type that it returns."""
 
     @property
     def name(self) -> str:

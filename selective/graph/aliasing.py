@@ -10,11 +10,13 @@ from selective.graph.ir import (
     LOOP,
     Argument,
     Graph,
+    Literal,
     Node,
     Value,
     Weight,
     leaves_in,
     short_name,
+    type_of,
 )
 from selective.graph.schemas import Schema, Schemas
 
@@ -45,6 +47,7 @@ class Aliasing:
                 self._join(group)
             written += _written_by(node, schema)
             state += node.outputs if node.operator == GET_ATTR else ()
+            state += (each for each in leaves_in(node.arguments) if isinstance(each, Literal))
         # A caller may pass one tensor twice, or pass back one that the model returned.
         self._join([*graph.inputs, *state])
         self._written = self._groups(written)
@@ -79,7 +82,7 @@ def _holders(arguments: Iterable[Argument]) -> Iterator[Hashable]:
     for each in leaves_in(arguments):
         if isinstance(each, Weight):
             yield each.storage
-        elif isinstance(each, Value) and each.type.name not in _PLAIN_TYPES:
+        elif isinstance(each, Value | Literal) and type_of(each).name not in _PLAIN_TYPES:
             yield each
 
 

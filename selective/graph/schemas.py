@@ -102,6 +102,8 @@ def default_value(parameter: Parameter) -> Argument:
         value = ast.literal_eval(parameter.default)
     except (ValueError, SyntaxError):
         return parameter.default
+    if parameter.type.startswith("float") and isinstance(value, int):
+        return float(value)
     # `int[2] stride=1` means [1, 1].
     if isinstance(value, int) and (length := re.search(r"\[(\d+)\]", parameter.type)):
         return (value,) * int(length[1])

@@ -40,10 +40,13 @@ def is_program_file(path: Path) -> bool:
     return identify(_head(path)) == PROGRAM
 
 
-def read_model(path: Path) -> Model:
-    """The metadata of a `.ptl` file. Raises `InputError` for anything else, saying what it is."""
+def read_model(path: Path, *, keeps_text: bool = False) -> Model:
+    """The metadata of a `.ptl` file. Raises `InputError` for anything else, saying what it is.
+
+    With `keeps_text`, its strings are exact enough to be written again.
+    """
     from selective.read.ptl.archive import read_zip
-    from selective.read.ptl.contents import reading
+    from selective.read.ptl.contents import Budget, reading
     from selective.read.ptl.flatbuffer import read_flatbuffer
     from selective.read.ptl.summary import summarize
 
@@ -54,7 +57,8 @@ def read_model(path: Path) -> Model:
         if kind not in (ZIP, FLATBUFFER):
             raise refusal(kind, str(path))
         with reading(str(path)):
-            return summarize(path, read_zip(path) if kind == ZIP else read_flatbuffer(path))
+            read = read_zip if kind == ZIP else read_flatbuffer
+            return summarize(path, read(path, Budget(keeps_text=keeps_text)))
     except OSError as error:
         raise InputError(
             f"cannot read the model: {error.strerror}",

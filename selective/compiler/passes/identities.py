@@ -43,7 +43,7 @@ def drop_identities(graph: Graph, schemas: Schemas) -> Graph:
                 own = parse_dtype(known).number if known else None
                 if dtype in (None, own) and copies is False and layout in (None, _PRESERVE_FORMAT):
                     return [tensor]
-                if (dtype := own if dtype is None else dtype) is not None:
+                if type_of(dtype := own if dtype is None else dtype).name == "int":
                     of = node.outputs[0].type
                     return [
                         builder.call("aten::to.dtype", tensor, dtype, False, copies, layout, of=of)

@@ -44,6 +44,6 @@ def _problems(node: Node, schemas: Schemas, takes_custom: bool) -> Iterator[str]
         elif keywords := dict(node.attributes).get("keywords"):
             # The interpreter knows arguments only by their places, which the program does not give.
             yield f"{node.operator}{at} is given {keywords:.80} by keyword, not by place"
-    elif node.operator not in INSTRUCTIONS:
+    elif node.operator not in (*INSTRUCTIONS, "prim::tolist"):
         wrapped = "".join(f" around {text}" for key, text in node.attributes if key == "operator")
         yield f"the program calls {node.operator}{wrapped}{at}, {lacks}"

@@ -9,27 +9,20 @@ from itertools import chain, repeat
 
 from selective.compiler.write.annotations import annotation, item_type
 from selective.compiler.write.lifetimes import last_uses
-from selective.compiler.write.pickles import Device, Numbers
+from selective.compiler.write.pickles import Numbers
 from selective.core.errors import InputError
 from selective.graph import ir
-from selective.graph.ir import Argument, Graph, Node, Value, Weight, type_of, values_in
-from selective.graph.module import Method
+from selective.graph.ir import Argument, Graph, Literal, Node, Value, Weight, type_of, values_in
+from selective.graph.lifting.instructions import PLAIN_INSTRUCTIONS
+from selective.graph.module import Device, Method
 from selective.graph.schemas import Schemas
 
-# Operators that are instructions, and so need no registration.
-_INSTRUCTIONS = {
-    "aten::__getitem__.Dict_str": "DICT_INDEX",
-    "aten::__is__": "__IS__",
-    "aten::__isnot__": "__ISNOT__",
-    "aten::__not__": "__NOT__",
-    "aten::dim": "DIM",
-    "prim::NumToTensor.Scalar": "NUM_TO_TENSOR",
-    "prim::TupleIndex": "TUPLE_INDEX",
-    "prim::Uninitialized": "UN_INITIALIZED",
-    "prim::device": "DEVICE",
-    "prim::dtype": "DTYPE",
-    "prim::is_cuda": "IS_CUDA",
-    ir.RAISE: "RAISE_EXCEPTION",
+_INSTRUCTIONS = {each.operator: opcode for opcode, each in PLAIN_INSTRUCTIONS.items()}
+# The instruction itself holds so many of the arguments, after the first.
+_WITH_SETTINGS = {
+    ir.GET_ATTR: ("GET_ATTR", 1),
+    ir.SET_ATTR: ("SET_ATTR", 1),
+    ir.TUPLE_SLICE: ("TUPLE_SLICE", 2),
 }
 _MOST_ITEMS = (1 << 16) - 1
 
@@ -58,9 +51,9 @@ def method_code(method: Method, class_name: str, schemas: Schemas) -> Code:
         _parameter(each.name, each.type.name, default)
         for each, default in zip(graph.inputs, defaults, strict=True)
     )
-    result = _parameter("", type_of(graph.outputs[0]).name, None)
+    result = _parameter("", method.result or type_of(graph.outputs[0]).name, None)
     schema = (("arguments", arguments), ("returns", (result,)))
-    return Code((f"{class_name}.{method.name}", code, schema), emitter.origins)
+    return Code((f"{method.owner or class_name}.{method.name}", code, schema), emitter.origins)
 
 
 def _parameter(name: str, type_name: str, default: object) -> tuple[object, ...]:
@@ -75,11 +68,12 @@ class _Emitter:
         self._ending = last_uses(graph)
         self._used = {value for values in self._ending.values() for value in values}
         self._constant_places: dict[Hashable, int] = {}
+        self._type_places: dict[tuple[str, ...], int] = {}
         self.instructions: list[tuple[str, int, int]] = []
         self.origins: list[Node | None] = []
         self.operators: dict[tuple[str, str, int], int] = {}
         self.constants: list[object] = []
-        self.types: dict[str, int] = {}
+        self.types: list[str] = []
         self.registers: dict[Value, int] = {}
 
     def add(self, opcode: str, x: int = 0, n: int = 0, origin: Node | None = None) -> int:
@@ -102,11 +96,12 @@ class _Emitter:
             self._control(node)
             for value in ending:
                 self.add("DROPR", self.registers[value])
-        elif node.operator == ir.GET_ATTR:
-            owner, place = node.arguments
-            assert isinstance(place, int)
-            self._load([owner], (), ending)
-            self.add("GET_ATTR", place)
+        elif node.operator in _WITH_SETTINGS:
+            opcode, count = _WITH_SETTINGS[node.operator]
+            first, *others = node.arguments
+            self._load([first, *others[count:]], (), ending)
+            x, n, *_ = (*(each for each in others[:count] if isinstance(each, int)), 0)
+            self.add(opcode, x, n)
         else:
             schema = self._schemas.get(node.operator)
             self._load(
@@ -138,15 +133,24 @@ class _Emitter:
 
     def _operation(self, node: Node) -> None:
         name, count = node.operator, len(node.arguments)
+        texts = [text for _, text in node.attributes]
         if name in _INSTRUCTIONS:
             self.add(_INSTRUCTIONS[name], origin=node)
         elif name in (ir.LIST, ir.DICT):
             opcode = "LIST_CONSTRUCT" if name == ir.LIST else "DICT_CONSTRUCT"
             self.add(opcode, self._type(node.outputs[0].type.name), count)
+        elif name == ir.TUPLE and texts:
+            self.add("NAMED_TUPLE_CONSTRUCT", self._type(*texts), count)
         elif name == ir.TUPLE:
             self.add("TUPLE_CONSTRUCT", count)
         elif name == ir.LIST_UNPACK:
             self.add("LIST_UNPACK", len(node.outputs), origin=node)
+        elif name == ir.CREATE_OBJECT:
+            self.add("CREATE_OBJECT", self._type(node.outputs[0].type.name))
+        elif name == ir.IS_INSTANCE:
+            self.add("ISINSTANCE", self._type(*texts), len(texts))
+        elif name == ir.CALL_METHOD:
+            self.add("INTERFACE_CALL", self._constant_place(*texts), count, origin=node)
         elif name == "aten::format":
             self.add("FORMAT", count)
         elif name != "prim::unchecked_cast":
@@ -154,15 +158,22 @@ class _Emitter:
 
     def _operator(self, node: Node) -> None:
         family, _, overload = node.operator.partition(".")
-        key = (family, overload, len(node.arguments))
-        self.add("OP", self.operators.setdefault(key, len(self.operators)), origin=node)
-        schema = self._schemas.get(node.operator)
+        schema, count = self._schemas.get(node.operator), len(node.arguments)
+        is_variadic = schema.is_variadic if schema else ir.VARIADIC in dict(node.attributes)
+        place = self.operators.setdefault(
+            (family, overload, -1 if is_variadic else count), len(self.operators)
+        )
+        self.add(*(("OPN", place, count) if is_variadic else ("OP", place, 0)), origin=node)
         gives_list = schema and len(schema.results) == 1 and item_type(schema.results[0].type)
         if gives_list and not (len(node.outputs) == 1 and _is_list(node.outputs[0])):
             self.add("LIST_UNPACK", len(node.outputs), origin=node)
 
-    def _type(self, name: str) -> int:
-        return self.types.setdefault(annotation(name), len(self.types))
+    def _type(self, *names: str) -> int:
+        """The place of the first, which the others follow."""
+        if names not in self._type_places:
+            self._type_places[names] = len(self.types)
+            self.types += map(annotation, names)
+        return self._type_places[names]
 
     def _store(self, values: Sequence[Value]) -> None:
         if not any(each in self._used for each in values):
@@ -206,12 +217,15 @@ class _Emitter:
             load(argument, wanted)
 
     def _constant(self, value: object) -> None:
+        self.add("LOADC", self._constant_place(value))
+
+    def _constant_place(self, value: object) -> int:
         # As text, 1 is not True, and 0.0 is not -0.0.
-        key = value if isinstance(value, Weight) else repr(value)
+        key = value if isinstance(value, Weight | Literal) else repr(value)
         if key not in self._constant_places:
             self._constant_places[key] = len(self.constants)
-            self.constants.append(value)
-        self.add("LOADC", self._constant_places[key])
+            self.constants.append(value.stored if isinstance(value, Literal) else value)
+        return self._constant_places[key]
 
 
 def _is_list(value: Value) -> bool:

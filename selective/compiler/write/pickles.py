@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from selective.core.dtypes import parse_dtype
 from selective.core.errors import InputError
 from selective.graph.arrays import layout_of
 from selective.graph.ir import Storage, Weight
-from selective.graph.module import Instance
+from selective.graph.module import Device, Instance, Keyed, Listed, Special
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,9 @@ class Numbers:
     items: tuple[object, ...]
 
 
-@dataclass(frozen=True)
-class Device:
-    name: str
-
-
 _LIST_BUILDERS = {"int": "build_intlist", "float": "build_doublelist", "bool": "build_boollist"}
 _SHORT_TUPLES = (b")", b"\x85", b"\x86", b"\x87")
+_STRAY_SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 
 
 def pickled(value: object) -> tuple[bytes, list[Storage]]:
@@ -42,6 +40,8 @@ class _Pickler:
         self.data = bytearray()
         self.storages: dict[Storage, int] = {}
         self._memo: dict[Hashable, int] = {}
+        self._held: list[object] = []
+        """So that no other value gets the id of one in the memo."""
 
     def put(self, value: object) -> None:
         match value:
@@ -53,7 +53,7 @@ class _Pickler:
                 self.data += b"G" + struct.pack(">d", value)
             case complex():
                 self._call("builtins", "complex", value.real, value.imag)
-            case tuple():
+            case tuple() if not any(isinstance(each, tuple) for each in value):
                 self._tuple(value)
             case Numbers(kind, items):
                 self._global("torch.jit._pickle", _LIST_BUILDERS[kind])
@@ -61,24 +61,46 @@ class _Pickler:
                 self._marked(items, b"e\x85R")
             case Device(name):
                 self._call("torch", "device", name)
-            case str() | Weight() | Instance():
-                if not self._recalled(value):
+            case _:
+                key = value if isinstance(value, str) else id(value)
+                if not self._recalled(key):
                     self._shared(value)
-                    self._remember(value)
+                    self._remember(key)
+                    self._held.append(value)
+
+    def _shared(self, value: object) -> None:
+        match value:
+            case str():
+                # The other surrogates stand for bytes of a model's text that are not UTF-8.
+                text = _STRAY_SURROGATE.sub("?", value).encode(errors="surrogateescape")
+                self.data += b"X" + struct.pack("<I", len(text)) + text
+            case tuple():
+                self._tuple(value)
+            case Weight() | Special():
+                self._tensor(value if isinstance(value, Special) else Special(value))
+            case Listed(type_name, items):
+                self._tagged(type_name, b"]", items, b"e")
+            case Keyed(type_name, pairs):
+                self._tagged(type_name, b"}", chain.from_iterable(pairs), b"u")
+            case Instance(class_name, attributes, state):
+                self._global(*class_name.rpartition(".")[::2])
+                self.data += b")\x81"
+                if state:
+                    self.put(*state)
+                else:
+                    self._tagged("", b"}", chain.from_iterable(attributes.items()), b"u")
+                self.data += b"b"
             case _:
                 raise TypeError(value)
 
-    def _shared(self, value: str | Weight | Instance) -> None:
-        if isinstance(value, str):
-            text = value.encode(errors="replace")
-            self.data += b"X" + struct.pack("<I", len(text)) + text
-        elif isinstance(value, Weight):
-            self._tensor(value)
-        else:
-            module, _, name = value.class_name.rpartition(".")
-            self._global(module, name)
-            self.data += b")\x81}"
-            self._marked((each for pair in value.attributes.items() for each in pair), b"ub")
+    def _tagged(self, type_name: str, empty: bytes, items: Iterable[object], fill: bytes) -> None:
+        if type_name:
+            self._global("torch.jit._pickle", "restore_type_tag")
+        self.data += empty
+        self._marked(items, fill)
+        if type_name:
+            self.put(type_name)
+            self.data += b"\x86R"
 
     def _integer(self, value: int) -> None:
         if 0 <= value < 1 << 8:
@@ -116,13 +138,20 @@ class _Pickler:
         self._tuple(arguments)
         self.data += b"R"
 
-    def _tensor(self, weight: Weight) -> None:
-        shape, strides, offset = layout_of(weight)
-        self._global("torch._utils", "_rebuild_tensor_v2")
+    def _tensor(self, tensor: Special) -> None:
+        shape, strides, offset = layout_of(tensor.weight)
+        self._global("torch._utils", "_rebuild_qtensor" if tensor.scheme else "_rebuild_tensor_v2")
         self.data += b"("
-        self._storage(weight)
-        for each in (offset, shape, strides, False):
+        self._storage(tensor.weight)
+        for each in (offset, shape, strides):
             self.put(each)
+        if tensor.scheme:
+            self.data += b"("
+            self._global("torch", tensor.scheme)
+            for setting in tensor.settings:
+                self.put(setting)
+            self.data += b"t"
+        self.put(tensor.requires_grad)
         self._call("collections", "OrderedDict")
         self.data += b"tR"
 

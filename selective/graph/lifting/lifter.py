@@ -79,7 +79,7 @@ class _Lifter:
         if declared := self._function.arguments:
             return [Value(Type(annotation), name) for name, annotation, _ in declared]
         # An old model has no schemas, but each method starts by storing its arguments.
-        count = self._stored_at(0) or 0
+        count = self._stored_at(0, len(self._code)) or 0
         _require(0 < count <= _MOST_ARGUMENTS)
         owner = Value(Type(self._function.qualified_name.rpartition(".")[0]), "self")
         return [owner, *(Value(ANY, f"input_{place}") for place in range(count - 1))]
@@ -125,7 +125,7 @@ class _Lifter:
             case "LOOP":
                 return self._loop(place, end, stack)
             case "OP" | "OPN" | "CALL":
-                stack += self._call(place, stack)
+                stack += self._call(place, end, stack)
             case _:
                 stack += self._operation(place, stack)
         return place + 1
@@ -141,13 +141,15 @@ class _Lifter:
         self._scopes[-1].remove(register)
         return self._registers.pop(register)
 
-    def _stored_at(self, place: int) -> int | None:
+    def _stored_at(self, place: int, end: int) -> int | None:
         """How many values the code here takes off the stack, to keep or to drop."""
+        if place >= end:
+            return None
         opcode, _, count = self._code[place]
         if opcode in ("STORE", "STOREN"):
             _require(0 <= count <= MOST_OUTPUTS)
             return count if opcode == "STOREN" else 1
-        following = (self._code[each][0] for each in range(place, len(self._code)))
+        following = (self._code[each][0] for each in range(place, end))
         return len(list(takewhile("DROP".__eq__, following))) or None
 
     def _branch(self, place: int, end: int, stack: Stack) -> int:
@@ -157,9 +159,11 @@ class _Lifter:
         _require(middle <= after <= end)
         condition = stack.pop()
         blocks = self._block([], place + 1, middle - 1), self._block([], middle, after)
-        # One result may stay on the stack, for the next call.
-        has_result = any(each not in self._unsure for block in blocks for each in block.outputs)
-        first, second = (self._leaving(self._stored_at(after) or has_result, b) for b in blocks)
+        sure = [[each not in self._unsure for each in block.outputs] for block in blocks]
+        # A lone result may stay on the stack for the next call, and so not be stored.
+        guess = self._stored_at(after, end) or max(map(sum, sure))
+        count = next((len(each) for each in sure if all(each)), guess)
+        first, second = (self._leaving(count, block) for block in blocks)
         types = map(_common_type, first.outputs, second.outputs)
         stack += self._builder.node(ir.IF, [condition], types, [first, second])
         return after
@@ -178,7 +182,7 @@ class _Lifter:
         stack += self._builder.node(ir.LOOP, arguments, (each.type for each in carried), [body])
         return after
 
-    def _call(self, place: int, stack: Stack) -> Sequence[Argument]:
+    def _call(self, place: int, end: int, stack: Stack) -> Sequence[Argument]:
         opcode, x, n = self._code[place]
         _require(x >= 0)
         if opcode == "CALL":
@@ -187,7 +191,7 @@ class _Lifter:
             family, overload, count = self._function.operators[x]
             name = f"{family}.{overload}" if overload else family
         if name == ir.TUPLE_UNPACK:
-            return self._unknown(place, name, _pop(stack, 1))
+            return self._unknown(place, end, name, _pop(stack, 1))
         count = (
             n
             if opcode == "OPN"
@@ -196,8 +200,7 @@ class _Lifter:
             else self._calls.arity(name, is_upgrader=opcode == "CALL")
         )
         if not self._builder.schemas.get(name):
-            counted = ((ir.VARIADIC, ""),) * (opcode == "OPN")
-            return self._unknown(place, name, _pop(stack, count), counted)
+            return self._unknown(place, end, name, _pop(stack, count), is_variadic=opcode == "OPN")
         results = self._calls.add(place, name, _pop(stack, count), is_upgrader=opcode == "CALL")
         if name == ir.RAISE:
             # A backported file can give it the exception's class, and not say so.
@@ -205,11 +208,12 @@ class _Lifter:
         return results
 
     def _unknown(
-        self, place: int, name: str, given: Stack, attributes: tuple[tuple[str, str], ...] = ()
+        self, place: int, end: int, name: str, given: Stack, *, is_variadic: bool = False
     ) -> Sequence[Argument]:
         """Only what follows the call tells how many results it has."""
-        count = self._stored_at(place + 1)
+        count = self._stored_at(place + 1, end)
         outputs = tuple(Value(ANY) for _ in range(1 if count is None else count))
+        attributes = ((ir.VARIADIC, ""),) * is_variadic
         node = self._calls.nodes[place] = Node(name, tuple(given), outputs, attributes=attributes)
         self._builder.graph.nodes.append(node)
         if count is None:

@@ -44,12 +44,11 @@ _ZIP_ERRORS = (
 )
 
 
-def read_zip(path: Path) -> Contents:
+def read_zip(path: Path, budget: Budget) -> Contents:
     with BoundedFile(io.FileIO(path)) as file:
         archive = Archive(file, str(path))
         if "bytecode.pkl" not in archive.entries:
             raise refusal(identify_archive(archive.entries), str(path))
-        budget = Budget()
         type_names: set[str] = set()
         # Until version 5 the bytecode had its own copies of the constants.
         folder = "bytecode/" if any("bytecode/" in e for e in archive.entries) else "constants/"
@@ -181,10 +180,11 @@ def _function(method: object, budget: Budget, type_names: set[str]) -> Function:
 
     match method:
         case (str(name), code):
-            arguments = None
+            arguments, results = None, []
         case (str(name), code, schema, *_):
             arguments = [_argument(row) for row in rows(schema, "arguments")]
-            type_names.update(_argument(row)[1] for row in rows(schema, "returns"))
+            results = [_argument(row)[1] for row in rows(schema, "returns")]
+            type_names.update(results)
         case _:
             raise Malformed("expected a method's name and code")
     return Function(
@@ -194,6 +194,7 @@ def _function(method: object, budget: Budget, type_names: set[str]) -> Function:
         list(rows(code, "constants")),
         [expect(row, str, "a type's name") for row in rows(code, "types")],
         arguments,
+        *results[:1],
     )
 
 

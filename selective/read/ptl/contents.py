@@ -54,8 +54,18 @@ def expect(value: object, kind: type[T], what: str) -> T:
 class Budget:
     """Bounds time and memory, however much a file reuses or compresses its parts."""
 
-    def __init__(self, limit: int | None = None) -> None:
+    def __init__(self, limit: int | None = None, *, keeps_text: bool = False) -> None:
+        """With `keeps_text`, every string can be written again: none is a `Blob`."""
         self._limit = self._left = limit or MAX_VALUES
+        self.keeps_text = keeps_text
+
+    def skips(self, size: int) -> bool:
+        """Whether a string of so many bytes is left unread."""
+        return size > MAX_KEPT_STRING and not self.keeps_text
+
+    def text(self, data: bytes) -> str:
+        """TorchScript's strings are bytes, and need not be UTF-8."""
+        return data.decode(errors="surrogateescape" if self.keeps_text else "replace")
 
     def spend(self, values: int) -> None:
         self._left -= values

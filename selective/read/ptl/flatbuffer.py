@@ -6,10 +6,20 @@ A field's number is its position in torch/csrc/jit/serialization/mobile_bytecode
 from __future__ import annotations
 
 import struct
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 
-from selective.core.bytecode import OPCODES, Contents, Dictionary, Function, Object, Storage, Tensor
+from selective.core.bytecode import (
+    OPCODES,
+    Contents,
+    Dictionary,
+    Function,
+    Items,
+    Object,
+    Storage,
+    Tensor,
+)
 from selective.core.dtypes import dtype_from_number
 from selective.read.model_formats import FLATBUFFER
 from selective.read.ptl.contents import Budget, Malformed, expect
@@ -27,11 +37,17 @@ class _Kind(IntEnum):
 
 
 _STRUCTS = {_Kind.INT: "q", _Kind.BOOL: "?", _Kind.DOUBLE: "d"}
-_PLAIN_LISTS = {_Kind.INT_LIST: "q", _Kind.DOUBLE_LIST: "d", _Kind.BOOL_LIST: "?"}
+_PLAIN_LISTS = {
+    _Kind.INT_LIST: ("q", "List[int]"),
+    _Kind.DOUBLE_LIST: ("d", "List[float]"),
+    _Kind.BOOL_LIST: ("?", "List[bool]"),
+}
+# In the order of c10/core/QScheme.h.
+_SCHEMES = {0: "per_tensor_affine", 1: "per_channel_affine", 4: "per_channel_affine_float_qparams"}
 
 
-def read_flatbuffer(path: Path) -> Contents:
-    with open_flatbuffer(path, Budget()) as module:
+def read_flatbuffer(path: Path, budget: Budget) -> Contents:
+    with open_flatbuffer(path, budget) as module:
         return _ModuleReader(module).read()
 
 
@@ -84,18 +100,24 @@ class _ModuleReader:
         match kind:
             case _Kind.TENSOR:
                 return _tensor(table, self.storages)
+            # A fingerprint has a device as its name.
+            case _Kind.DEVICE if buffer.budget.keeps_text:
+                return Object("torch.device", (table.text(0),))
             case _Kind.STRING | _Kind.DEVICE:
                 return table.text(0)
             case _Kind.INT_LIST | _Kind.DOUBLE_LIST | _Kind.BOOL_LIST:
-                return table.scalars(0, _PLAIN_LISTS[_Kind(kind)])
+                code, type_name = _PLAIN_LISTS[_Kind(kind)]
+                return _items(table.scalars(0, code), type_name)
             case _Kind.TUPLE:
                 return tuple(self.values_in(table, 0))
             case _Kind.LIST:
                 self.type_names.add(table.name(1))
-                return self.values_in(table, 0)
+                return _items(self.values_in(table, 0), table.name(1))
             case _Kind.DICT:
                 self.type_names.add(table.name(2))
-                return _dictionary(self.values_in(table, 0), self.values_in(table, 1))
+                return _dictionary(
+                    self.values_in(table, 0), self.values_in(table, 1), table.name(2)
+                )
             case _Kind.ENUM:
                 return Object(table.name(0), self.value(table.integer(1)))
             case _Kind.OBJECT:
@@ -116,11 +138,12 @@ class _ModuleReader:
         return Object(type_name, self.value(table.integer(1)))
 
     def function(self, table: Table) -> Function:
-        arguments = None
+        arguments, results = None, []
         if table.has(6):
             schema = table.table(6)
             arguments = [(a.name(0), a.name(1), self.value(a.integer(2))) for a in schema.tables(0)]
-            self.type_names.update(result.name(1) for result in schema.tables(1))
+            results = [result.name(1) for result in schema.tables(1)]
+            self.type_names.update(results)
         return Function(
             table.name(0),
             [(_OPCODE_NAMES.get(op, str(op)), x, n) for op, n, x in table.structs(1, "bxHi")],
@@ -128,23 +151,37 @@ class _ModuleReader:
             self.values_in(table, 3),
             table.names(4),
             arguments,
+            *results[:1],
         )
 
 
 def _tensor(table: Table, storages: list[range], *, is_part: bool = False) -> Tensor:
     parts: tuple[Tensor, ...] = ()
+    quantizer: tuple[object, ...] = ()
     if table.has(6) and not is_part:
         scheme = table.table(6)
         parts = tuple(
             _tensor(scheme.table(f), storages, is_part=True) for f in (3, 4) if scheme.has(f)
         )
+        per_tensor = (scheme.real(1), scheme.integer(2, "i"))
+        settings = (*parts, scheme.integer(5, "i")) if parts else per_tensor
+        quantizer = (_SCHEMES.get(scheme.integer(0, "b")), *settings)
     shape, strides = (tuple(table.scalars(field, "i")) for field in (3, 4))
     number, dtype = table.integer(0), dtype_from_number(table.integer(1, "b"))
     storage = Storage(str(number), len(storages[number]) if number < len(storages) else 0)
-    return Tensor(dtype, shape, strides, parts=parts, storage=storage, offset=table.integer(2, "i"))
+    tensor = Tensor(
+        dtype, shape, strides, parts=parts, storage=storage, offset=table.integer(2, "i")
+    )
+    return replace(tensor, quantizer=quantizer, requires_grad=bool(table.integer(5, "?")))
 
 
-def _dictionary(keys: list[object], values: list[object]) -> Dictionary:
+def _dictionary(keys: list[object], values: list[object], type_name: str = "") -> Dictionary:
     if len(keys) != len(values):
         raise Malformed("a dictionary's keys and values differ in number")
-    return Dictionary(list(zip(keys, values, strict=True)))
+    return Dictionary(list(zip(keys, values, strict=True)), type_name)
+
+
+def _items(values: list[object], type_name: str) -> Items:
+    items = Items(values)
+    items.type_name = type_name
+    return items

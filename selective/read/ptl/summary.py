@@ -139,7 +139,7 @@ class _Survey:
 
     def _hash(self, text: str) -> None:
         self._budget.spend(1 + len(text) // BYTES_PER_VALUE)
-        self.digest.update(text.encode() + b"\0")
+        self.digest.update(text.encode(errors="replace") + b"\0")
 
 
 def _loader_operators(tensor: Tensor, file_format: str) -> list[str]:

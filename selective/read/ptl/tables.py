@@ -13,7 +13,6 @@ from selective.core.bytecode import Blob
 from selective.read.ptl.contents import (
     BLOCK_BYTES,
     BYTES_PER_VALUE,
-    MAX_KEPT_STRING,
     Budget,
     Malformed,
     expect,
@@ -88,6 +87,11 @@ class Table:
         offset = self._offsets[field] if field < len(self._offsets) else 0
         return int(self.buffer.scalar(self._position + offset, code)) if offset else default
 
+    def real(self, field: int) -> float:
+        if not self.has(field):
+            return 0.0
+        return float(self.buffer.scalar(self._position + self._offsets[field], "d"))
+
     def target(self, field: int) -> int:
         if not (distance := self.integer(field)):
             raise Malformed("a table lacks a field that the loader needs")
@@ -137,6 +141,6 @@ class Table:
     def _text_at(self, position: int) -> str | Blob:
         size = self.buffer.scalar(position, "I")
         self.buffer.check(position + 4, size + 1)
-        if size > MAX_KEPT_STRING:
+        if self.buffer.budget.skips(size):
             return Blob(size)
-        return self.buffer.read(position + 4, size).decode(errors="replace")
+        return self.buffer.budget.text(self.buffer.read(position + 4, size))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 from selective.core.backends import STRIDED, layout_from_number
-from selective.core.bytecode import Blob, Dictionary, Object, Storage, Tensor
+from selective.core.bytecode import Blob, Dictionary, Items, Object, Storage, Tensor
 from selective.core.dtypes import DType, parse_dtype
 from selective.read.ptl.contents import BYTES_PER_VALUE, MAX_KEPT_STRING, Budget, Malformed, expect
 
@@ -21,7 +21,8 @@ _MEMO_GETS = {b"h": 1, b"j": 4}
 _CONTAINER_COST = 4
 
 _TYPED_LISTS = {
-    f"torch.jit._pickle.build_{kind}list" for kind in ("int", "double", "bool", "tensor")
+    f"torch.jit._pickle.build_{kind}list": f"List[{item}]"
+    for kind, item in (("int", "int"), ("double", "float"), ("bool", "bool"), ("tensor", "Tensor"))
 }
 
 
@@ -100,7 +101,7 @@ class _Machine:
             case b"t":  # TUPLE
                 stack.append(tuple(self.pop_marked()))
             case b"]" | b"l":  # EMPTY_LIST, LIST
-                stack.append(self.pop_marked() if opcode == b"l" else [])
+                stack.append(Items(self.pop_marked() if opcode == b"l" else ()))
             case b"}" | b"d":  # EMPTY_DICT, DICT
                 stack.append(Dictionary(_pairs(self.pop_marked() if opcode == b"d" else [])))
             case b"a" | b"e":  # APPEND, APPENDS
@@ -141,20 +142,23 @@ class _Machine:
                 return self.tensor(name, values)
             case "torch.jit._pickle.restore_type_tag", (value, str(type_name)):
                 self.type_names.add(type_name)
-                return value
+                return _tagged(value, type_name)
             case _, (value,) if name in _TYPED_LISTS:
-                return value
+                return _tagged(value, _TYPED_LISTS[name])
         # An enum, a device, a complex number, or the tensor's unused OrderedDict of hooks.
         self.type_names.add(name)
         return Object(name, arguments)
 
     def tensor(self, function: str, arguments: tuple[object, ...]) -> Tensor:
         match function.removeprefix("torch._utils._rebuild_"), arguments[:7]:
-            case "tensor_v2", (_Storage() as storage, int(offset), shape, strides, *_):
-                return _view(storage, offset, self.sizes(shape), self.sizes(strides))
+            case "tensor_v2", (_Storage() as storage, int(offset), shape, strides, *rest):
+                tensor = _view(storage, offset, self.sizes(shape), self.sizes(strides))
+                return replace(tensor, requires_grad=rest[:1] == [True], is_lazy=len(rest) > 2)
             case "qtensor", (_Storage() as storage, int(offset), shape, strides, tuple(scheme), *_):
+                tensor = _view(storage, offset, self.sizes(shape), self.sizes(strides))
                 parts = tuple(part for part in scheme[:3] if isinstance(part, Tensor))
-                return _view(storage, offset, self.sizes(shape), self.sizes(strides), parts)
+                named = (e.name.rpartition(".")[2] if type(e) is Global else e for e in scheme[:4])
+                return replace(tensor, parts=parts, quantizer=tuple(named))
             case "sparse_tensor", (int(number), shape, _, *rest):
                 parts = tuple(part for part in rest if isinstance(part, Tensor))
                 values, layout = parts[-1], layout_from_number(number)
@@ -194,13 +198,12 @@ class _Machine:
         return line[:-1].decode(errors="replace")
 
     def string(self, size: int) -> str | Blob:
-        if size > MAX_KEPT_STRING:
+        if self.budget.skips(size):
             for start in range(0, size, MAX_KEPT_STRING):
                 self.read(min(MAX_KEPT_STRING, size - start))
             return Blob(size)
         self.budget.spend(size // BYTES_PER_VALUE)
-        # TorchScript's strings are bytes, and need not be UTF-8.
-        return self.read(size).decode(errors="replace")
+        return self.budget.text(self.read(size))
 
 
 def _pairs(values: list[object]) -> list[tuple[object, object]]:
@@ -209,15 +212,17 @@ def _pairs(values: list[object]) -> list[tuple[object, object]]:
     return list(zip(values[::2], values[1::2], strict=True))
 
 
+def _tagged(value: object, type_name: str) -> object:
+    if isinstance(value, Items | Dictionary):
+        value.type_name = type_name
+    return value
+
+
 def _view(
-    storage: _Storage,
-    offset: int,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-    parts: tuple[Tensor, ...] = (),
+    storage: _Storage, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]
 ) -> Tensor:
     place = None if storage.device == "meta" else storage.place
-    return Tensor(storage.dtype, shape, strides, storage.device, STRIDED, parts, place, offset)
+    return Tensor(storage.dtype, shape, strides, storage.device, STRIDED, (), place, offset)
 
 
 def _storage(identifier: object, folder: str) -> _Storage:

@@ -15,14 +15,16 @@ from functools import lru_cache, partial
 from selective.core.bytecode import Contents, Storage, Tensor
 from selective.core.model import Model
 from selective.read.model_formats import ZIP
+from selective.read.ptl import contents
 from selective.read.ptl.archive import Archive, BoundedFile
 from selective.read.ptl.contents import Budget, Malformed
 from selective.read.ptl.flatbuffer import storage_spans
 from selective.read.ptl.tables import open_flatbuffer
 from selective.system.text import reading
 
+_EXTRA = "extra/"
 _ITEMS_IN_A_BYTE = {"QUInt4x2": 2, "QUInt2x4": 4}
-_Blocks = Callable[[Storage], Iterator[bytes]]
+Blocks = Callable[[Storage], Iterator[bytes]]
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,12 @@ def read_weights(model: Model) -> Weights:
 @lru_cache(maxsize=64)
 def _read_weights(model: Model, _code: Contents | None) -> Weights:
     hashed, damage, done = hashlib.sha256(), {}, set()
-    with reading(model.file), _opened(model) as blocks_of:
+    with reading(model.file), opened(model) as (blocks_of, _):
         for each in model.tensors:
             if not (each.stored and (storage := each.stored.storage)):
                 continue
             try:
-                _require_within(each.stored, storage)
+                require_within(each.stored, storage)
                 if storage.size and storage not in done:
                     for block in blocks_of(storage):
                         hashed.update(block)
@@ -60,7 +62,7 @@ def _read_weights(model: Model, _code: Contents | None) -> Weights:
 def stored_bytes(model: Model, tensors: Sequence[Tensor]) -> list[bytes]:
     """The start of each one's storage, which is all of a small tensor. Empty if it is damaged."""
     found = [b""] * len(tensors)
-    with reading(model.file), _opened(model) as blocks_of:
+    with reading(model.file), opened(model) as (blocks_of, _):
         for place, tensor in enumerate(tensors):
             if tensor.storage and tensor.storage.size:
                 with suppress(Malformed):
@@ -68,7 +70,7 @@ def stored_bytes(model: Model, tensors: Sequence[Tensor]) -> list[bytes]:
     return found
 
 
-def _require_within(tensor: Tensor, storage: Storage) -> None:
+def require_within(tensor: Tensor, storage: Storage) -> None:
     shape, strides, offset = tensor.shape, tensor.strides, tensor.offset
     if len(shape) != len(strides) or min(offset, storage.size, *shape, *strides) < 0:
         raise Malformed(f"no tensor has the shape {shape}, strides {strides} and offset {offset}")
@@ -79,14 +81,25 @@ def _require_within(tensor: Tensor, storage: Storage) -> None:
 
 
 @contextmanager
-def _opened(model: Model) -> Iterator[_Blocks]:
+def opened(model: Model) -> Iterator[tuple[Blocks, dict[str, Storage]]]:
+    """What reads a storage, and the storage of each extra file, by its name."""
     if model.format == ZIP:
         with BoundedFile(io.FileIO(model.file)) as file:
-            yield partial(_entry_blocks, Archive(file, str(model.file)))
+            archive = Archive(file, str(model.file))
+            extras = {
+                name.removeprefix(_EXTRA): Storage(name, entry.file_size)
+                for name, entry in archive.entries.items()
+                if name.startswith(_EXTRA) and not entry.is_dir()
+            }
+            yield partial(_entry_blocks, archive), extras
     else:
         with open_flatbuffer(model.file, Budget()) as module:
-            spans = storage_spans(module)
-            yield lambda storage: module.buffer.blocks(spans[int(storage.name)])
+            spans, extras = storage_spans(module), {}
+            with contents.reading(str(model.path)):
+                for each in module.tables(1):
+                    spans.append(each.span(1, 1))
+                    extras[each.name(0)] = Storage(str(len(spans) - 1), len(spans[-1]))
+            yield (lambda storage: module.buffer.blocks(spans[int(storage.name)])), extras
 
 
 def _entry_blocks(archive: Archive, storage: Storage) -> Iterator[bytes]:

@@ -1,0 +1,1 @@
+"""From a `.ptl` to a module."""
