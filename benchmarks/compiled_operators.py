@@ -24,7 +24,15 @@ from selective.builds.tolerance import Tolerance, compare
 
 # Their results are random, or are whatever was in memory.
 UNREPEATABLE = ("empty", "rand", "dropout", "resize", "normal", "bernoulli", "multinomial", "rrelu")
-UNREPEATABLE += ("cauchy", "exponential", "geometric", "uniform", "fractional", "lowrank")
+UNREPEATABLE += (
+    "cauchy",
+    "exponential",
+    "geometric",
+    "uniform",
+    "fractional",
+    "lowrank",
+    "multi_head",
+)
 
 
 class Call(torch.nn.Module):
@@ -106,7 +114,9 @@ def outcome(path, build):
 
 
 def run_all(folder, build=None):
-    return {path.stem: outcome(path, build) for path in sorted(folder.glob("*.pt2"))}
+    # A program that PyTorch failed to save has no sample.
+    samples = sorted(folder.glob("*.npz"))
+    return {each.stem: outcome(each.with_suffix(".pt2"), build) for each in samples}
 
 
 def main():

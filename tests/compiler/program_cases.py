@@ -143,6 +143,11 @@ def strided(_, x):
     return windows, (x * 2).as_strided((2, 2), (1, 3), 1), x.t().sin().diagonal()
 
 
+def changed_meanings(_, x):
+    small = F.rms_norm((x / 50).bfloat16(), (3,)).float()
+    return small, x.take_along_dim(x.argsort(1) - 2, 1)
+
+
 class Nested(nn.Module):
     def forward(self, table, pair, rows, *, gain, flag, absent):
         assert absent is None
@@ -204,6 +209,7 @@ def cases():
         "state": of_rows(running_total, total=torch.zeros(3), window=torch.zeros(3, 3)),
         "written_input": of_rows(written_input),
         "strided": of_rows(strided, (4, 7, 5)),
+        "changed_meanings": of_rows(changed_meanings),
         "nested": Case(
             Nested(),
             [nested_arguments(4), nested_arguments(6)],

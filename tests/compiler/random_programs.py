@@ -39,7 +39,7 @@ STEPS = (
     lambda m, a, b: a @ (m.layer.weight * 2).t(),
     lambda m, a, b: a + torch.arange(WIDTH) * 0.25,
     lambda m, a, b: torch.where(a > 0, a, b),
-    lambda m, a, b: a.t().contiguous().view(-1, WIDTH),
+    lambda m, a, b: a.t().clone(memory_format=torch.contiguous_format).view(WIDTH, -1).t(),
     lambda m, a, b: torch.cat([a[:, 1:], b[:, :1]], 1),
     lambda m, a, b: a.flatten().view(a.shape[0], -1),
     lambda m, a, b: a[torch.arange(a.shape[0]) // 2],
@@ -73,7 +73,7 @@ def case_of(steps):
     """Each step is the number of one of `STEPS`, and two numbers that choose its operands."""
     torch.manual_seed(0)
     calls = [
-        (values(rows, WIDTH), values(WIDTH, rows, 2)[..., 0].t().contiguous()) for rows in (4, 7, 6)
+        (values(rows, WIDTH), values(WIDTH, rows, 2)[..., 0].t().contiguous()) for rows in (5, 7, 6)
     ]
     return Case(Program(steps).requires_grad_(False), calls, ({0: AUTO}, {0: AUTO}))
 

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 import torch
 from desktop import assert_answers
-from program_cases import Function, cases, values
+from program_cases import Case, Function, cases, values
 from torch.export.pt2_archive._package import package_pt2
 
 import selective
@@ -22,6 +22,14 @@ DECOMPOSED = ("by_value", "layers", "size_arithmetic", "state", "strided", "writ
 )
 def test_a_program_gives_its_modules_answers(compiled, tmp_path, name, decompose):
     assert_answers(compiled(CASES[name].export(tmp_path / "model.pt2", decompose)), CASES[name])
+
+
+def test_a_check_that_decomposing_wraps_in_a_token_stays(compiled, tmp_path):
+    case = Case(Function(lambda _, x: torch.linalg.inv(x)), [(values(3, 3),)])
+    model = compiled(case.export(tmp_path / "model.pt2", decompose=True))
+    assert_answers(model, case)
+    with pytest.raises(RuntimeError, match="singular"):
+        model(torch.zeros(3, 3))
 
 
 def test_programs_of_pytorch_2_6(compiled, fixtures):

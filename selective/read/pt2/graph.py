@@ -29,6 +29,8 @@ from selective.graph.ir import (
 from selective.graph.schemas import Schemas, default_value
 from selective.graph.text import quote
 from selective.read.pt2.autocast import Autocast, with_casts
+from selective.read.pt2.effects import WITH_EFFECTS, unwrapped, wrapped_target
+from selective.read.pt2.meanings import Release, in_older_terms
 from selective.read.pt2.values import constant, location_in, only_field, tensor_type
 
 _LISTS = {
@@ -60,10 +62,9 @@ def decode_graph(
     document: dict[str, Any], schemas: Schemas, operands: Sequence[Argument] | None = None
 ) -> Graph:
     """With `operands`, they stand for the program's inputs, and the graph has none of its own."""
-    release = re.findall(r"\d{1,9}", document.get("torch_version") or "")[:2]
-    has_offsets = tuple(map(int, release)) >= _KNOWN_TO_SAVE_OFFSETS
+    release = tuple(map(int, re.findall(r"\d{1,9}", document.get("torch_version") or "")[:2]))
     builder = Builder(schemas)
-    decoder = _Decoder(document["graph_module"]["graph"], builder, has_offsets, None, depth=0)
+    decoder = _Decoder(document["graph_module"]["graph"], builder, release, None, depth=0)
     builder.graph.outputs = decoder.run(operands)
     return builder.graph
 
@@ -75,14 +76,14 @@ class _Decoder:
         self,
         data: dict[str, Any],
         builder: Builder,
-        has_offsets: bool,
+        release: Release,
         autocast: Autocast,
         depth: int,
     ) -> None:
         if depth > MAX_DEPTH:
             raise ValueError(f"graphs are nested more than {MAX_DEPTH} deep")
         self._data, self._builder, self._depth = data, builder, depth
-        self._has_offsets, self._autocast = has_offsets, autocast
+        self._release, self._autocast = release, autocast
         self._names: dict[str, Argument] = {}
 
     def run(self, operands: Sequence[Argument] | None) -> list[Argument]:
@@ -109,7 +110,8 @@ class _Decoder:
             yield from self._declare(item)
         elif kind == "as_tensor":
             meta = self._data["tensor_values"].get(item["name"])
-            of = tensor_type(meta, has_offsets=self._has_offsets) if meta else TENSOR
+            has_offsets = self._release >= _KNOWN_TO_SAVE_OFFSETS
+            of = tensor_type(meta, has_offsets=has_offsets) if meta else TENSOR
             yield self._define(item["name"], of)
         elif kind == "as_custom_obj":
             yield self._define(item["name"], Type(str(item["class_fqn"])))
@@ -142,6 +144,11 @@ class _Decoder:
             builder.location if self._depth else None
         )
         name = _operator_name(target)
+        if name == WITH_EFFECTS:
+            call, token = unwrapped(node, builder.schemas.get(_operator_name(wrapped_target(node))))
+            self._names[token] = None
+            self._node(call)
+            return
         if name.startswith("higher_order::"):
             self._higher_order(name, node)
             return
@@ -167,7 +174,8 @@ class _Decoder:
         keywords = [each["name"] for each in node["inputs"] if each.get("kind") == _KEYWORD]
         if keywords and not builder.schemas.get(name):
             made.attributes = (("keywords", quote(", ".join(keywords))),)
-        builder.graph.nodes += [with_casts(builder, made, self._autocast), *lists]
+        made = in_older_terms(builder, with_casts(builder, made, self._autocast), self._release)
+        builder.graph.nodes += [made, *lists]
 
     def _arithmetic(
         self, target: str, given: list[tuple[str, Argument]], node: dict[str, Any]
@@ -222,7 +230,7 @@ class _Decoder:
             test = converted(builder, condition, "bool")
             builder.graph.nodes.append(Node(IF, (test,), outputs, location, blocks))
         else:
-            # `auto_functionalized` and `with_effects` are given the operator that they run.
+            # `auto_functionalized` is given the operator that it runs.
             wrapped = [each["as_operator"] for each in inputs if "as_operator" in each]
             attributes = tuple(("operator", f'"{_operator_name(each)}"') for each in wrapped[:1])
             blocks = tuple(self._block(body, None) for body in bodies)
@@ -231,7 +239,7 @@ class _Decoder:
             )
 
     def _inner(self, body: dict[str, Any], autocast: Autocast) -> _Decoder:
-        return _Decoder(body, self._builder, self._has_offsets, autocast, self._depth + 1)
+        return _Decoder(body, self._builder, self._release, autocast, self._depth + 1)
 
     def _block(self, body: dict[str, Any], operands: list[Argument] | None) -> Graph:
         with self._builder.block() as block:

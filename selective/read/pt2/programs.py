@@ -35,6 +35,7 @@ _MUTATED_NAMES = {
     "parameter_mutation": "parameter_name",
     "user_input_mutation": "user_input_name",
 }
+_TOKEN = "token"
 _NUMBERS = {"as_sym_int": INT, "as_sym_float": FLOAT, "as_sym_bool": BOOL}
 
 
@@ -100,9 +101,12 @@ def _program(
     module = document["graph_module"]
     data, signature = module["graph"], module["signature"]
     operands = [_operand(each, data, stored) for each in signature["input_specs"]]
-    leaves = tuple(each for each in operands if not isinstance(each, Weight))
+    given = zip(signature["input_specs"], operands, strict=True)
+    leaves = tuple(each for spec, each in given if not (isinstance(each, Weight) or _TOKEN in spec))
     graph = decode_graph(document, schemas, operands)
     graph.inputs = [each for each in leaves if isinstance(each, Value)]
+    specs = zip(signature["output_specs"], graph.outputs, strict=True)
+    graph.outputs = [each for spec, each in specs if _TOKEN not in spec]
 
     call = module["module_call_graph"][0]["signature"]
     named_tuples = module.get("treespec_namedtuple_fields") or {}
@@ -112,7 +116,7 @@ def _program(
     names = [*(call.get("forward_arg_names") or unnamed)[: len(unnamed)], *keywords.keys]
     trees = (*positional.children, *keywords.children)
     arguments = dict(zip(map(str, names), trees, strict=True))
-    updates = tuple(_updates(signature["output_specs"], operands))
+    updates = tuple(_updates([s for s in signature["output_specs"] if _TOKEN not in s], operands))
     if (len(arguments), inputs.leaf_count) != (len(trees), len(leaves)):
         raise ValueError("its signature does not fit its inputs")
     if result.leaf_count + len(updates) != len(graph.outputs):
@@ -154,9 +158,13 @@ def _operand(spec: dict[str, Any], graph: dict[str, Any], stored: StoredTensors)
         return weight
     if role == "constant_input":
         return constant(*only_field(item["value"]))
-    if role != "user_input":
-        kind = "a TorchScript object" if role == "custom_obj" else "an operator with side effects"
-        raise InputError(f"the program has {kind}, which cannot be compiled", hint=_ONLY_TENSORS)
+    if role == _TOKEN:
+        return None
+    if role == "custom_obj":
+        raise InputError(
+            f"`{item['custom_obj_name']:.200}` is a TorchScript object, which cannot be compiled",
+            hint="Export a module that holds only tensors.",
+        )
     kind, value = only_field(item["arg"])
     if kind == "as_tensor":
         meta = graph["tensor_values"][value["name"]]
@@ -165,9 +173,6 @@ def _operand(spec: dict[str, Any], graph: dict[str, Any], stored: StoredTensors)
     if kind in _NUMBERS:
         return Value(_NUMBERS[kind], str(value["as_name"]))
     return constant(kind, value)
-
-
-_ONLY_TENSORS = "Export a module that holds only tensors, and calls only their operators."
 
 
 def _updates(specs: list[Any], operands: list[Argument]) -> Iterator[tuple[Argument, int]]:
