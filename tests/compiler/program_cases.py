@@ -209,7 +209,7 @@ def cases():
         "state": of_rows(running_total, total=torch.zeros(3), window=torch.zeros(3, 3)),
         "written_input": of_rows(written_input),
         "strided": of_rows(strided, (4, 7, 5)),
-        "changed_meanings": of_rows(changed_meanings),
+        "changed_meanings": Case(Function(changed_meanings), [(values(4, 3),)]),
         "nested": Case(
             Nested(),
             [nested_arguments(4), nested_arguments(6)],
