@@ -84,6 +84,15 @@ EXAMPLES = {
         ),
     ],
     "expanded_dot": [example("(x @ w.expand([4]))", counting(4) + 1, [5], torch.tensor([0.5]))],
+    # With one key, each query gives its value.
+    "overlapping_queries": [
+        example(
+            f"{ATEN}.scaled_dot_product_attention(x.unfold(2, 3, 1), w, w)",
+            counting(1, 1, 4),
+            [0, 1, 2, 0, 1, 2],
+            counting(1, 1, 1, 3),
+        )
+    ],
     "half_products": [
         example("torch.mm(x, w)", counting(1, 3).half(), [3], torch.ones(3, 1).half())
     ],

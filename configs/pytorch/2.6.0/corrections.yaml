@@ -1,5 +1,5 @@
-# Faults in code that only PyTorch's mobile builds run. Each `source`, a file of ours in
-# selective/lite/cpp/corrections, is compiled in place of PyTorch's `file`.
+# Faults in PyTorch, nearly all in code that only its mobile builds run. Each `source`, a file of
+# ours in selective/lite/cpp/corrections, is compiled in place of PyTorch's `file`.
 # A fault under native/quantized is only in its operators' kernels for quantized tensors.
 # `operators` hold the fault, and `remedy` is for people who compile PyTorch themselves.
 
@@ -68,6 +68,14 @@ expanded_dot:
   operators: [aten::dot, aten::vdot]
   fault: The product of two vectors is 0 if one of them is expanded.
   remedy: In dot_impl_floating and vdot_impl, call dot_naive if incx or incy is 0.
+
+overlapping_queries:
+  file: aten/src/ATen/native/transformers/attention.cpp
+  source: overlapping_queries.cpp
+  operators: [aten::_scaled_dot_product_flash_attention_for_cpu]
+  fault: >-
+    Queries that overlap, as those from unfold do, can give wrong numbers, on the desktop too.
+  remedy: Make the output of _scaled_dot_product_flash_attention_cpu dense in its last dimension.
 
 half_products:
   file: aten/src/ATen/native/LinearAlgebra.cpp

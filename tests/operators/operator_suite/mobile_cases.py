@@ -38,9 +38,9 @@ def weights(dtype=torch.float32, **shapes):
     return {name: torch.randn(shape).to(dtype) for name, shape in shapes.items()}
 
 
-def without_onednn(code):
+def without_onednn(code, name="x"):
     """With AVX-512, its GELU of infinity is NaN. It does not take float64."""
-    return code.replace("(x", "(x.double()") + ".float()"
+    return code.replace(f"({name}", f"({name}.double()") + ".float()"
 
 
 def model(operator, calls, dtype="float32"):

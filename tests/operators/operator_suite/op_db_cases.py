@@ -9,6 +9,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from .export import LAYOUTS, SHARING_LAYOUTS, Call, desktop_outputs, fits
+from .mobile_cases import without_onednn
 
 _DTYPES = {"float32": torch.float32, "int64": torch.int64, "bool": torch.bool}
 _PLAIN_OUTPUTS = {*_DTYPES, "int32"}
@@ -66,7 +67,9 @@ def _call(entry, sample):
 
     inputs = {f"x{n:02}": leaves[place].detach() for n, place in enumerate(places)}
     shown = tree_unflatten(["_" if n in places else v for n, v in enumerate(leaves)], structure)
-    return Call(f"f({', '.join(inputs)})", [inputs], function=function, note=str(shown))
+    code = f"f({', '.join(inputs)})"
+    exact = without_onednn(code, "x00") if entry.name == "nn.functional.gelu" else None
+    return Call(code, [inputs], reference=exact, function=function, note=str(shown))
 
 
 def _is_usable(call):

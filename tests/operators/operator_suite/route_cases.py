@@ -124,7 +124,10 @@ def _attention():
     attend = f"{ATEN}.scaled_dot_product_attention"
     queries = inputs((2, 3, 9, 8), (2, 3, 1, 8), (2, 3, 47, 8), (2, 3, 300, 8), (2, 3, 0, 8))
     memory = {"k": (2, 3, 47, 8), "v": (2, 3, 47, 8)}
-    yield from _calls(f"{attend}(x, k, v)", queries, **memory)
+    for call in _calls(f"{attend}(x, k, v)", queries, **memory):
+        # The desktop has the fault that `overlapping_queries` corrects.
+        overlaps = call.layouts.get("x") == "overlapping"
+        yield replace(call, reference=f"{attend}(x.contiguous(), k, v)" if overlaps else None)
     finite = queries[:4]
     yield _plain(f"{attend}(x, k, v, None, 0.0, True, scale=0.7)", finite, **memory)
     yield _plain(f"{attend}(x, k[:, :, :1], v[:, :, :1])", finite, **memory)

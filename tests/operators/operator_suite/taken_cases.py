@@ -21,7 +21,8 @@ TAKEN = {
         (f"{ATEN}.scaled_dot_product_attention(x, w, w)", _HEADS, _HEADS)
     ],
     "_softmax": [("torch.softmax(x, -1)", _ROWS, 1)],
-    "copy_": [(f"{each}.t().contiguous()", _ROWS, _ROWS) for each in "xw"],
+    # A borrowed input has no padding, so its own copy is declined.
+    "copy_": [(f"{each}.t().contiguous()", _ROWS, _ROWS) for each in ("(x + x)", "w")],
     **{
         name + ending: [(f"{ATEN}.{name}{ending}(x)", _ROWS, 1)]
         for name in ACTIVATIONS
