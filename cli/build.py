@@ -127,9 +127,6 @@ def _summary(result: BuildResult) -> list[str]:
     counts = f"{result.operators} operators, {result.roots} of them roots"
     lines.append(f"{result.mode} mode: {counts}; optimized for {result.optimize}")
     lines.append(f"{result.library}: {result.size:,} bytes ({result.size / 1e6:.2f} MB)")
-    lines += [
-        f"  needs {name} beside it: {n:,} bytes" for name, n in result.shared_libraries.items()
-    ]
     lines += [f"{path}: the model to ship for {name}" for name, path in result.models.items()]
     return lines
 

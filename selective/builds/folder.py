@@ -35,11 +35,6 @@ class BuildFolder:
     def runner(self) -> Path:
         return self.path / RUNNER
 
-    @property
-    def companions(self) -> list[str]:
-        """The names of the shared libraries that the runtime needs beside it."""
-        return sorted(self.manifest.shared_libraries)
-
     def read(self, name: str) -> bytes:
         try:
             return (self.path / name).read_bytes()
@@ -47,10 +42,9 @@ class BuildFolder:
             message = f"cannot be read: {error.strerror}"
             raise InputError(message, where=str(self.path / name), hint=BUILD_AGAIN) from error
 
-    def shared_libraries(self) -> dict[str, bytes]:
-        """The runtime and its companions, by file name."""
-        paths = (self.platform.library, *(f"lib/{name}" for name in self.companions))
-        return {Path(path).name: self.read(path) for path in paths}
+    def library_file(self) -> dict[str, bytes]:
+        """The runtime, by its file's name."""
+        return {self.library.name: self.read(self.platform.library)}
 
     def has_its_library(self) -> bool:
         """Whether it is the one in the manifest. Raises `InputError` if there is none."""
@@ -74,6 +68,9 @@ def open_builds(folders: Sequence[str | Path]) -> list[BuildFolder]:
     found = {realpath(each): each for folder in folders for each in _builds_in(Path(folder))}
     builds: dict[str, BuildFolder] = {}
     for build in map(open_build, found.values()):
+        if build.manifest.optimize is None:
+            message = "was built by the first release, and lacks parts of today's runtime"
+            raise InputError(message, where=str(build.path), hint=BUILD_AGAIN)
         if not build.has_its_library():
             message = f"is not the library that {MANIFEST_NAME} describes"
             raise InputError(message, where=str(build.library), hint=BUILD_AGAIN)

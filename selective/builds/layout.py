@@ -70,13 +70,7 @@ def publish_builds(
 
 def _listed(folder: Path) -> set[str]:
     """What a manifest vouches for, so that building again mends a damaged build."""
-    if not kinds.MANIFEST.holds(folder / MANIFEST_NAME):
-        return set()
-    names = set(_OPAQUE)
-    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-        companions = json.loads((folder / MANIFEST_NAME).read_bytes())["shared_libraries"]
-        names |= {f"lib/{name}" for name in companions if "/" not in name}
-    return names
+    return set(_OPAQUE) if kinds.MANIFEST.holds(folder / MANIFEST_NAME) else set()
 
 
 def _earlier_models(folder: Path) -> list[tuple[str, str]]:

@@ -154,6 +154,7 @@ class Manifest(_Versioned, frozen=True, kw_only=True):
     lto: bool
     library: LibraryRecord
     shared_libraries: dict[PlainName, int]
+    """The sizes of those that a build of the first release needed beside it. Now empty."""
     """The size of each that the library needs beside it."""
     inputs: tuple[str, ...]
     models: dict[str, ModelRecord]

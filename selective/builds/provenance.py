@@ -28,7 +28,7 @@ class Provenance:
     emulator: list[str]
     custom_sources: list[str]
     entries: list[str] = field(default_factory=list)
-    """Those of the cache that it was made from. The first release did not record them."""
+    """Those of the cache that it was made from."""
 
 
 def record_of(manifest: Manifest) -> Path:

@@ -28,7 +28,7 @@ class BuildResult:
     size: int
     """Of the stripped library, in bytes."""
     shared_libraries: Mapping[str, int]
-    """The sizes of the libraries that it needs and that were copied beside it."""
+    """The sizes of any libraries that must ship beside it. There are none."""
     mode: str
     optimize: str | None = None
     operators: int

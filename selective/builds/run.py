@@ -75,7 +75,7 @@ def run_program(
             np.save(folder / f"input_{place}.npy", word)
             word = f"input_{place}.npy"
         words.append(word)
-    line = command_line(words, build, folder)
+    line = command_line(words, folder)
     result = machine.run(build, model, line, folder, env or {}, program)
     if not result.returncode:
         return

@@ -116,7 +116,7 @@ def _package_archive(
 
 def _require_java_builds(kind: str, builds: Sequence[BuildFolder], api: str) -> None:
     (aar.require_android_builds if kind == "aar" else jar.require_desktop_builds)(builds)
-    require_api(api, builds)
+    require_api(api)
 
 
 def _java_archive(kind: str, builds: Sequence[BuildFolder], api: str, reporter: Reporter) -> bytes:

@@ -44,17 +44,6 @@ _DEVICES = {
 _DENSE_DEVICES = {name.lower(): name for name in ("FPGA", "MAIA", "Vulkan", "Metal")}
 
 
-def parse_layout(text: str, *, where: str | None = None) -> Layout:
-    """The layout that `SparseCsr`, `sparse_csr` or `torch.sparse_csr` means, in any case."""
-    spelling = text.strip().lower().removeprefix("torch.")
-    for layout in LAYOUTS:
-        if spelling in (layout.name.lower(), layout.python):
-            return layout
-    names = [layout.python for layout in LAYOUTS]
-    hint = did_you_mean(spelling, names) or f"Use one of {', '.join(names)}."
-    raise InputError(f"unknown layout {text!r}", where=where, hint=hint)
-
-
 def layout_from_number(number: int, *, where: str | None = None) -> Layout:
     if 0 <= number < len(LAYOUTS):
         return LAYOUTS[number]

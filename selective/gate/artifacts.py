@@ -22,8 +22,6 @@ class Artifact:
     """What the lock files its size under: a folder's target, or a library's file name."""
     library: Library
     folder: BuildFolder | None = None
-    beside: tuple[Library, ...] = ()
-    """The shared libraries that ship with it."""
 
     @property
     def optimize(self) -> str | None:
@@ -35,15 +33,10 @@ class Artifact:
 
     def faults(self) -> Iterator[Failure]:
         for_android = bool(self.folder and self.folder.platform.system == "android")
-        for library in (self.library, *self.beside):
-            yield from misaligned(library, for_android=for_android)
+        yield from misaligned(self.library, for_android=for_android)
         if self.folder and not self.folder.has_its_library():
             message = "it is not the library that the manifest describes"
             yield Failure("unproven", str(self.library.path), message, hint="Build it again.")
-        sizes = self.folder.manifest.shared_libraries if self.folder else {}
-        for library in (each for each in self.beside if each.size != sizes[each.path.name]):
-            message = "it does not have the size that the manifest gives"
-            yield Failure("unproven", str(library.path), message, hint="Build it again.")
 
 
 def open_artifact(path: Path) -> Artifact:
@@ -52,8 +45,7 @@ def open_artifact(path: Path) -> Artifact:
     from selective.builds.folder import open_build
 
     folder = open_build(path)
-    beside = tuple(read_library(folder.library.with_name(name)) for name in folder.companions)
-    return Artifact(path, folder.target, read_library(folder.library), folder, beside)
+    return Artifact(path, folder.target, read_library(folder.library), folder)
 
 
 def misaligned(library: Library, *, for_android: bool = False) -> Iterator[Failure]:

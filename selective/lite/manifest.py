@@ -60,9 +60,7 @@ def describe_build(folder: Path, request: Request, kept: Kept, compiled: Compile
         rig=request.target.rig,
         lto=request.lto,
         library=LibraryRecord(len(content), hashlib.sha256(content).hexdigest()),
-        shared_libraries={
-            path.name: path.stat().st_size for path in library.parent.iterdir() if path != library
-        },
+        shared_libraries={},
         inputs=tuple(source.name for source in sources),
         models=models,
         backends=tuple(sorted(resolution.backends)),

@@ -47,11 +47,7 @@ def reopen_build(folder: Path, reporter: Reporter) -> Reopened:
     else:
         release = load_release(manifest.pytorch_version)
         tree = pinned_tree(release, reporter)
-    # The pinned sources once had cpuinfo as a library. The rest of them is the same.
-    is_same = tree.digest == origin.tree or (
-        not origin.source and "libcpuinfo.so.0" in manifest.shared_libraries
-    )
-    if not is_same or toolchain.description != manifest.compiler:
+    if tree.digest != origin.tree or toolchain.description != manifest.compiler:
         raise ToolError(
             "the sources or the compiler have changed since this build",
             where=str(folder),

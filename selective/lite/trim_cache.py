@@ -15,7 +15,7 @@ from selective.lite.source.compiled_part import compiled_part
 from selective.lite.source.pinned import excerpt_folder, write_excerpt
 from selective.lite.source.tree import open_tree
 from selective.lite.source.workspace import UNITS, read_units
-from selective.system.cache import COMPLETE, cache_folder, is_complete, mark_complete
+from selective.system.cache import cache_folder, is_complete, mark_complete
 from selective.system.inventory import files_in
 from selective.system.pruning import our_entries, remove_entry
 from selective.toolchain.linker import LINK_MAP
@@ -79,7 +79,7 @@ def _put_folder(entry: Path, place: Path) -> None:
         units = read_units(entry, load_release().recipe).values()
         names = {UNITS, *compiled_part(entry, units, CPP)}
     else:
-        names = {name for name in files_in(entry) if name not in (LINK_MAP, COMPLETE)}
+        names = {name for name in files_in(entry) if name != LINK_MAP}
     for name in names:
         _copy(entry / name, place / name)
     # First, so that a workspace is never taken for a whole one once it has lost a file.

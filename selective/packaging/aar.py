@@ -47,12 +47,6 @@ def require_android_builds(builds: Sequence[BuildFolder]) -> None:
             message = f"is a second build for {build.platform.android_abi}, after {other.path}"
             raise InputError(message, where=where, hint="Give one for each ABI.")
         require_same_inputs(build, builds[0])
-        for name in (name for name in build.companions if not name.endswith(".so")):
-            raise InputError(
-                f"needs {name}, and Android installs only libraries whose names end in .so",
-                where=where,
-                hint="Build from a git checkout of PyTorch, with --source.",
-            )
 
 
 def ndk_major_version(toolchain: Toolchain) -> int:
@@ -86,7 +80,7 @@ def render_aar(
     }
     for each in abis:
         build, abi = each.build, each.build.platform.android_abi
-        libraries = {**build.shared_libraries(), JNI_LIBRARY: each.jni}
+        libraries = {**build.library_file(), JNI_LIBRARY: each.jni}
         files |= {f"jni/{abi}/{name}": content for name, content in libraries.items()}
         files[f"META-INF/selective/{abi}/{MANIFEST_NAME}"] = build.read(MANIFEST_NAME)
         files[f"{_MODULE}/libs/android.{abi}/{_RUNTIME}.so"] = libraries[f"{_RUNTIME}.so"]

@@ -76,7 +76,7 @@ def read_carried(build: BuildFolder) -> Carried:
 
 
 def _jni_source() -> str:
-    return _sha256(b"".join(path.read_bytes() for path in sorted(DATA.glob("cpp/jni*"))))
+    return _sha256((DATA / "cpp/jni.c").read_bytes())
 
 
 def _sha256(content: bytes) -> str:

@@ -25,8 +25,7 @@ class StaticFlags(NamedTuple):
 
 
 def build_system_files(build: BuildFolder, static: StaticFlags | None) -> dict[str, bytes]:
-    definitions, system = static or StaticFlags([], [])
-    libraries = [*(f"-l:{name}" for name in build.companions), *system]
+    definitions, libraries = static or StaticFlags([], [])
     # A target of the user's own can add any macro.
     define_flags = " ".join(re.sub(r"[^\w=.+-]", r"\\\g<0>", f"-D{each}") for each in definitions)
     values = {
@@ -37,12 +36,10 @@ def build_system_files(build: BuildFolder, static: StaticFlags | None) -> dict[s
         "architecture": build.platform.architecture,
         "verified": str(build.manifest.verified).upper(),
         "library": Path(build.platform.library).name,
-        "companions": " ".join(build.companions),
         "has_static": str(static is not None).upper(),
         "definitions": " ".join(map(_cmake_string, definitions)),
         "define_flags": define_flags,
         "libraries": " ".join(libraries),
-        "system_libraries": " ".join(system),
     }
     templated = [
         *(f"{_CMAKE}/SelectiveConfig.cmake", f"{_CMAKE}/SelectiveConfigVersion.cmake"),

@@ -49,7 +49,7 @@ def render_jar(
 
 def _libraries(build: BuildFolder, jni: bytes) -> dict[str, bytes]:
     """By file name, with the JNI library last."""
-    libraries, name = build.shared_libraries(), Path(build.platform.library).name
+    libraries, name = build.library_file(), Path(build.platform.library).name
     if not build.platform.is_apple:
         # The loader would take any runtime of that name that the JVM holds, even another JAR's.
         own = name.replace("runtime", build.manifest.library.sha256[: len("runtime")])

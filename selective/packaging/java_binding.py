@@ -20,16 +20,9 @@ JNI_LIBRARY = "libselective_jni.so"
 _JAVA = DATA / "java"
 
 
-def require_api(api: str, builds: Sequence[BuildFolder]) -> None:
+def require_api(api: str) -> None:
     if api not in JAVA_APIS:
         raise InputError(f"there is no Java API {api!r}", hint=f"Use {' or '.join(JAVA_APIS)}.")
-    for build in builds:
-        if api != DEFAULT_JAVA_API and b"SELECTIVE_API_VERSION" not in build.read(API_HEADER):
-            raise InputError(
-                f"was built by an earlier selective, and lacks functions that {api} needs",
-                where=str(build.path),
-                hint="Run `selective build` again.",
-            )
 
 
 def write_sources(folder: Path, api: str, *, is_desktop: bool = False) -> list[Path]:
@@ -76,8 +69,7 @@ def compile_jni(build: BuildFolder, toolchain: Toolchain, headers: Sequence[Path
         linking += ",-rpath,$ORIGIN" * (build.platform.system != "android")
     with scratch_folder() as folder:
         # Copies, so that no path of this machine can reach the output.
-        for path in DATA.glob("cpp/jni*"):
-            shutil.copyfile(path, folder / path.name)
+        shutil.copyfile(DATA / "cpp/jni.c", folder / "jni.c")
         for name in (API_HEADER, build.platform.library):
             (folder / Path(name).name).write_bytes(build.read(name))
         run(

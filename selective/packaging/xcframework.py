@@ -109,9 +109,6 @@ def _read_library(build: BuildFolder) -> IosDylib:
             where=where,
             hint="Build with --target ios-arm64 --target ios-simulator, and name only those.",
         )
-    for name in build.companions:
-        message = f"needs {name}, and a framework holds one library"
-        raise InputError(message, where=where, hint=BUILD_AGAIN)
     try:
         return read_ios_dylib(build.read(build.platform.library))
     except (ValueError, IndexError, struct.error) as error:

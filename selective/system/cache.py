@@ -20,8 +20,6 @@ from selective.core.errors import ToolError
 from selective.system.inventory import INVENTORY, files_in, matches_inventory, write_inventory
 from selective.system.reporter import Reporter
 
-COMPLETE = ".complete"
-"""What marks a finished folder of the first release's, which has no inventory."""
 SCRATCH_PREFIX = "selective-"
 
 _recordings: dict[object, set[Path]] = {}
@@ -91,18 +89,9 @@ def entry_names(paths: Iterable[Path]) -> list[str]:
     return sorted({"/".join(parts[:2]) for parts in inside})
 
 
-def marker_of(folder: Path) -> Path:
-    """The file that says that a folder was finished, and whose date says when it was last used."""
-    is_old = (folder / COMPLETE).exists() and not (folder / INVENTORY).exists()
-    return folder / (COMPLETE if is_old else INVENTORY)
-
-
 def is_complete(folder: Path) -> bool:
     """Whether the folder was finished, and has lost nothing since. It counts as used."""
-    marker = marker_of(folder)
-    return mark_used(marker) and (
-        marker.name == COMPLETE or matches_inventory(folder, package_digest)
-    )
+    return mark_used(folder / INVENTORY) and matches_inventory(folder, package_digest)
 
 
 def mark_complete(
@@ -114,8 +103,7 @@ def mark_complete(
 
 
 def mark_incomplete(folder: Path) -> None:
-    for name in (COMPLETE, INVENTORY):
-        (folder / name).unlink(missing_ok=True)
+    (folder / INVENTORY).unlink(missing_ok=True)
 
 
 def made_once(folder: Path, make: Callable[[], None], reporter: Reporter) -> Path:

@@ -9,14 +9,13 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from selective.system.cache import SCRATCH_PREFIX, cache_folder, mark_incomplete, marker_of
+from selective.system.cache import SCRATCH_PREFIX, cache_folder, mark_incomplete
+from selective.system.inventory import INVENTORY
 from selective.system.ownership import starting_with
 
 _KEY = "[0-9a-f]{32}"
 _FILES = {
     "catalogs": rf"{_KEY}\.json\.gz",
-    # Those that are no longer pinned.
-    "downloads": r"libcpuinfo(0|-dev)_0\.0~git20250327\.39ea79a-1_\w+\.deb",
     "logs": rf"{_KEY}\.log",
     "objects": rf"{_KEY}\.o",
     "origins": rf"{_KEY}{_KEY}\.json",
@@ -29,9 +28,8 @@ _MADE_ONCE = {
     "sources": "(debian|excerpt|git)-[0-9a-f]{12}",
     "workspaces": "[0-9a-f]{16}",
 }
-_FOLDERS = sorted((*_FILES, *_MADE_ONCE, "placeholders", "scratch"))
+_FOLDERS = sorted((*_FILES, *_MADE_ONCE, "downloads", "placeholders", "scratch"))
 _LOG = starting_with("a log", rb"\$ ")
-_COMPILE = starting_with("a Ninja file", rb"rule compile\n  command = \$command_line\n")
 
 
 def cache_sizes(downloads: Collection[str], root: Path | None = None) -> dict[str, int]:
@@ -52,7 +50,7 @@ def prune(days: float, downloads: Collection[str]) -> None:
     deadline = time.time() - days * 86400
     for entry in our_entries(downloads):
         with suppress(FileNotFoundError):
-            dated = marker_of(entry) if marker_of(entry).exists() else entry
+            dated = entry / INVENTORY if (entry / INVENTORY).exists() else entry
             # Catalogs are small, and slow to make.
             if entry.parent.name != "catalogs" and dated.stat().st_mtime <= deadline:
                 remove_entry(entry)
@@ -77,22 +75,20 @@ def _entries(folder: Path, downloads: Collection[str]) -> Iterator[Path]:
 
 def _is_ours(entry: Path, downloads: Collection[str]) -> bool:
     folder, name = entry.parent.name, entry.name
+    if folder == "downloads":
+        return name in downloads and entry.is_file()
     if folder in _FILES:
-        is_named = re.fullmatch(_FILES[folder], name) or (
-            folder == "downloads" and name in downloads
-        )
+        is_named = re.fullmatch(_FILES[folder], name)
         return bool(is_named) and (_LOG.holds(entry) if folder == "logs" else entry.is_file())
     if folder in _MADE_ONCE:
         if not re.fullmatch(_MADE_ONCE[folder], name.removesuffix(".lock")):
             return False
         if entry.suffix == ".lock":
             return entry.is_file() and not entry.stat().st_size
-        return entry.is_dir() and (marker_of(entry).exists() or Path(f"{entry}.lock").exists())
+        return entry.is_dir() and ((entry / INVENTORY).exists() or Path(f"{entry}.lock").exists())
     if folder == "placeholders":
         return bool(re.fullmatch(_KEY, name)) and (entry / "placeholders.cpp").is_file()
-    # The first release used Python's own prefix, and is known only by a compile that it left.
-    is_old = re.fullmatch(r"tmp\w{8}", name) and _COMPILE.holds(entry / "build.ninja")
-    return entry.is_dir() and bool(is_old or re.fullmatch(rf"{SCRATCH_PREFIX}\w{{8}}", name))
+    return entry.is_dir() and bool(re.fullmatch(rf"{SCRATCH_PREFIX}\w{{8}}", name))
 
 
 def _size(entry: Path) -> int:

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 
@@ -22,9 +21,7 @@ def contents(folder):
 def released(fixtures, tmp_path, write):
     """A build folder of the first release, with stand-ins for what is compiled."""
     folder = shutil.copytree(fixtures / "released/build", tmp_path / "out")
-    manifest = json.loads((folder / "manifest.json").read_text())
-    assert list(manifest["shared_libraries"]) == ["libcpuinfo.so.0"]
-    for name in (LIBRARY, "lib/libcpuinfo.so.0", "bin/selective-run"):
+    for name in (LIBRARY, "bin/selective-run"):
         write(f"out/{name}", "damaged")
     return folder
 

@@ -8,11 +8,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selective.core.backends import LAYOUTS, STRIDED, backend_of, layout_from_number, parse_layout
+from selective.core.backends import LAYOUTS, STRIDED, backend_of, layout_from_number
 from selective.core.dtypes import DTYPES, dtype_from_number, dtype_from_numpy, parse_dtype
 from selective.core.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+LAYOUT_OF = {each.python: each for each in LAYOUTS}
 
 
 def test_dtypes_match_the_header(pytorch_source):
@@ -84,11 +86,10 @@ def test_any_spelling_in_any_case(dtype, respell):
         (lambda: dtype_from_number(-1), "0 to 43"),
         (lambda: dtype_from_number(44), "0 to 43"),
         (lambda: dtype_from_numpy("object"), "float32"),
-        (lambda: parse_layout("strideed"), "Did you mean strided?"),
         (lambda: layout_from_number(8), "0 to 7"),
         (lambda: backend_of("cude:0", STRIDED, DTYPES[0]), "Did you mean cuda?"),
-        (lambda: backend_of("cuda", parse_layout("mkldnn"), DTYPES[0]), "no backend"),
-        (lambda: backend_of("vulkan", parse_layout("sparse"), DTYPES[0]), "no backend"),
+        (lambda: backend_of("cuda", LAYOUT_OF["_mkldnn"], DTYPES[0]), "no backend"),
+        (lambda: backend_of("vulkan", LAYOUT_OF["sparse_coo"], DTYPES[0]), "no backend"),
     ],
 )
 def test_unknown_names_get_a_suggestion(attempt, expected):
@@ -98,7 +99,7 @@ def test_unknown_names_get_a_suggestion(attempt, expected):
 
 def test_layouts_match_torch():
     theirs = {str(value) for value in vars(torch).values() if isinstance(value, torch.layout)}
-    assert {parse_layout(name) for name in theirs} == set(LAYOUTS)
+    assert theirs == {f"torch.{name}" for name in LAYOUT_OF}
 
 
 def test_backends_match_the_dispatch_keys_of_real_tensors():
@@ -114,7 +115,10 @@ def test_backends_match_the_dispatch_keys_of_real_tensors():
         dense.to_sparse_bsc((1, 1)),
         torch.quantize_per_tensor(dense, 0.1, 0, torch.quint8),
     ):
-        layout, dtype = parse_layout(str(tensor.layout)), parse_dtype(str(tensor.dtype))
+        layout, dtype = (
+            LAYOUT_OF[str(tensor.layout).removeprefix("torch.")],
+            parse_dtype(str(tensor.dtype)),
+        )
         first_key = re.match(r"DispatchKeySet\((\w+)", str(torch._C._dispatch_keys(tensor)))[1]
         assert backend_of(str(tensor.device), layout, dtype) == first_key
 
@@ -125,10 +129,10 @@ def test_backends_match_the_dispatch_keys_of_real_tensors():
         ("cuda:1", "strided", "float", "CUDA"),
         ("cuda", "strided", "qint8", "QuantizedCUDA"),
         ("cuda", "sparse_bsr", "half", "SparseCsrCUDA"),
-        ("cpu", "mkldnn", "float", "MkldnnCPU"),
+        ("cpu", "_mkldnn", "float", "MkldnnCPU"),
         ("vulkan", "strided", "quint8", "Vulkan"),
     ],
 )
 def test_backends_of_other_devices(device, layout, dtype, backend):
-    assert backend_of(device, parse_layout(layout), parse_dtype(dtype)) == backend
+    assert backend_of(device, LAYOUT_OF[layout], parse_dtype(dtype)) == backend
     assert torch._C._parse_dispatch_key(backend) is not None

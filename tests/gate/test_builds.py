@@ -170,13 +170,6 @@ def test_a_bare_library_is_known_for_androids_by_its_note(models, check, write, 
     assert "alignment: n.so" in check(models / "base.ptl", "n.so").out
 
 
-def test_the_libraries_beside_the_runtime_count_too(models, mock_build, check, link):
-    library, beside = link(ARM[0], 16384), {"libcpuinfo.so.0": 1}
-    build = mock_build(models / "base.ptl", library=library, shared_libraries=beside)
-    shutil.copy(link(ARM[0], 4096), build / "lib/libcpuinfo.so.0")
-    assert "libcpuinfo.so.0: " in check(models / "base.ptl", build).out
-
-
 def test_a_segment_that_only_claims_its_alignment_fails(models, check, link, write):
     claim = (4096).to_bytes(8, "little"), (16384).to_bytes(8, "little")
     library = write("lib.so", link(ARM[0], 4096).read_bytes().replace(*claim))

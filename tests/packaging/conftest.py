@@ -22,7 +22,7 @@ def fake_build(write, complete_manifest):
             "target": f"android-{abi}" if abi else "host",
             "pytorch_version": "2.6.0",
             "library": {"size": len(library), "sha256": hashlib.sha256(library).hexdigest()},
-            "shared_libraries": {},
+            "optimize": "speed",
             "models": {"model.ptl": {"fingerprint": "1234"}},
             "operators": {
                 "aten::relu": {"root": True, "reason": REASON},

@@ -86,7 +86,6 @@ def test_it_holds_no_date_and_does_not_depend_on_order(aar, abis, classes):
         ("x86_64", {"target": "mine"}, "is a second build for x86_64"),
         ("arm64-v8a", {"models": {"model.ptl": {"fingerprint": "5678"}}}, "for other models"),
         ("arm64-v8a", {"operators": {}}, "for other models or operators"),
-        ("arm64-v8a", {"shared_libraries": {"libcpuinfo.so.0": 1}}, "needs libcpuinfo.so.0"),
     ],
 )
 def test_builds_that_do_not_belong_together_are_refused(

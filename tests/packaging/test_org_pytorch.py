@@ -106,9 +106,6 @@ def test_the_aar_keeps_what_is_found_by_name(android_build, run_cli, tmp_path):
 @pytest.mark.parametrize(
     ("abi", "options", "message"),
     [
-        ("x86_64", ["--api", "org.pytorch", "-o", "app.aar"], "built by an earlier selective"),
-        (None, ["--api", "org.pytorch", "-o", "app.jar"], "built by an earlier selective"),
-        (None, ["--api", "org.pytorch", "--format", "maven", "-o", "m"], "by an earlier selective"),
         (None, ["--api", "org.pytorch", "-o", "package"], "--api needs --format"),
         (None, ["--format", "jar", "-o", "app.zip"], "selective.jar"),
         ("x86_64", ["-o", "app.jar"], "a JAR holds only builds for Linux and macOS"),

@@ -79,6 +79,7 @@ def ios_build(dylib, write, complete_manifest, cache):
         manifest = {
             "target": name,
             "platform": platform | {"android_abi": None, "android_api_level": None},
+            "optimize": "speed",
             "library": {"size": len(content), "sha256": hashlib.sha256(content).hexdigest()},
             "verified": False,
         }

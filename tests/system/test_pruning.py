@@ -8,14 +8,17 @@ from selective.toolchain.ninja import Job, compile_jobs
 KEY = "0123456789abcdef" * 2
 OURS = (
     *(f"objects/{KEY}.o", f"logs/{KEY}.log", f"origins/{KEY}{KEY}.json", f"trees/{KEY}.json"),
-    *(f"builds/{KEY}/.complete", f"registries/{KEY}/.complete", f"workspaces/{KEY[:16]}/.complete"),
-    *(f"sources/debian-{KEY[:12]}/.complete", f"placeholders/{KEY}/placeholders.cpp"),
+    *(
+        f"builds/{KEY}/.inventory",
+        f"registries/{KEY}/.inventory",
+        f"workspaces/{KEY[:16]}/.inventory",
+    ),
+    *(f"sources/debian-{KEY[:12]}/.inventory", f"placeholders/{KEY}/placeholders.cpp"),
     *("downloads/pytorch_2.6.0+dfsg.orig.tar.xz", "scratch/selective-abcd_123/0.o"),
-    "downloads/libcpuinfo0_0.0~git20250327.39ea79a-1_amd64.deb",
 )
 THEIRS = (
     *("logs/server.log", "sources/my-project/main.c", "sources/notes.txt", "objects/main.o"),
-    *("downloads/paper.pdf", "downloads/zlib_1.3.orig.tar.xz", "builds/release/.complete"),
+    *("downloads/paper.pdf", "downloads/zlib_1.3.orig.tar.xz", "builds/release/.inventory"),
     *(f"builds/{KEY[::-1]}/app", "scratch/tmpabcd_123/data", "trees/oak.json", "mine/notes.txt"),
 )
 

@@ -42,12 +42,6 @@ def test_a_folder_that_came_back_in_part_is_made_again(name, size):
     assert [is_made(folder), is_made(folder)] == [True, False]
 
 
-def test_a_folder_of_the_first_release_is_still_used(write, cache):
-    write("cache/sources/key/deep/file", "whole")
-    write("cache/sources/key/.complete", "")
-    assert not is_made(cache / "sources/key")
-
-
 def test_a_folder_that_another_version_trimmed_is_made_again(monkeypatch):
     folder = cache_folder("workspaces") / "key"
     is_made(folder)

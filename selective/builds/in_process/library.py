@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from selective.builds.folder import BuildFolder
-from selective.builds.manifest import BUILD_AGAIN
 from selective.builds.memory import require_enough_memory
-from selective.core.errors import InputError, ToolError, VerificationError
+from selective.core.errors import ToolError, VerificationError
 from selective.system.cache import scratch_folder
 
 _SIZE, _INT64S, _VALUES = POINTER(c_size_t), POINTER(c_int64), POINTER(c_void_p)
@@ -55,18 +54,11 @@ class Library:
         shared = ctypes.CDLL(str(path), ctypes.RTLD_LOCAL)
         self._functions = {}
         for name, (result, *arguments) in _FUNCTIONS.items():
-            if function := getattr(shared, f"selective_{name}", None):
-                function.restype, function.argtypes = result, arguments
-                self._functions[name] = function
-
-    def has(self, name: str) -> bool:
-        return name in self._functions
+            function = self._functions[name] = getattr(shared, f"selective_{name}")
+            function.restype, function.argtypes = result, arguments
 
     def call(self, name: str, *arguments: object) -> Any:
         """Raises `VerificationError` with the runtime's own message if the function fails."""
-        if not self.has(name):
-            message = f"this build is by an earlier selective, and has no selective_{name}"
-            raise InputError(message, hint=BUILD_AGAIN)
         function = self._functions[name]
         result = function(*arguments)
         if function.restype and result in (None, -1):
@@ -85,10 +77,9 @@ def load_library(build: BuildFolder) -> Library:
     digest = build.manifest.library.sha256
     if digest not in _loaded:
         with scratch_folder() as folder:
-            for name, content in build.shared_libraries().items():
-                (folder / name).write_bytes(content)
+            (folder / digest).write_bytes(build.read(build.platform.library))
             try:
-                _loaded[digest] = Library((folder / build.library.name).rename(folder / digest))
+                _loaded[digest] = Library(folder / digest)
             except OSError as error:
                 raise ToolError(f"cannot be loaded: {error}", where=str(build.library)) from error
     return _loaded[digest]

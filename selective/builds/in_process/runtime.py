@@ -88,10 +88,7 @@ class LoadedModel:
         return self.run("forward", *arguments)
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        # An earlier build cannot list the methods, so there it is the call that fails.
-        if name.startswith("__") or (
-            self._library.has("model_methods") and name not in self.methods
-        ):
+        if name.startswith("__") or name not in self.methods:
             raise AttributeError(f"the model has no method {name!r}")
         return partial(self.run, name)
 

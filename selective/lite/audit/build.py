@@ -65,10 +65,7 @@ def audit_build(
     )
     weighing = _weighing(measurement, manifest.library.size, resolution, release)
     entries, sizes = describe(selection, weighing, source_lines=source_lines)
-    notes = [
-        f"The library needs {name} beside it, which is not counted: {size:,} bytes."
-        for name, size in manifest.shared_libraries.items()
-    ]
+    notes = []
     if len(inputs) > 1 and (guessed := [e.name for e in inputs if e.name not in recorded]):
         notes.append(
             f"The build did not record what {first_few(guessed)} needed, so the inputs behind"

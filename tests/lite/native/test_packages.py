@@ -187,7 +187,7 @@ def unpacked_aar(traced, tmp_path_factory, require_tool):
     folder = tmp_path_factory.mktemp("aar")
     platform = {"system": "android", "architecture": "x86_64"}
     platform |= {"android_abi": "x86_64", "android_api_level": 21}
-    manifest = traced.manifest | {"platform": platform, "shared_libraries": {}}
+    manifest = traced.manifest | {"platform": platform}
     shutil.copytree(traced.folder, folder / "build")
     (folder / "build/manifest.json").write_text(json.dumps(manifest))
     # The two headers that an NDK would supply.
@@ -201,8 +201,6 @@ def unpacked_aar(traced, tmp_path_factory, require_tool):
     assert (folder / "first.aar").read_bytes() == (folder / "second.aar").read_bytes()
     with zipfile.ZipFile(folder / "first.aar") as archive:
         archive.extractall(folder / "unpacked")
-    for name in traced.manifest["shared_libraries"]:
-        shutil.copy(traced.folder / "lib" / name, folder / "unpacked/jni/x86_64")
     return folder / "unpacked"
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -95,20 +94,3 @@ def test_a_jar_is_reproducible_and_replaces_only_its_like(jars, built, run_cli, 
     assert theirs.read_text() == "not ours"
     assert run_cli("package", built, "--api", "org.pytorch", "-o", ours).code == 0
     assert ours.read_bytes() == jars[0].read_bytes()
-
-
-def test_the_default_api_runs_on_the_first_version_of_the_c_api(built, models, write, tmp_path):
-    header = shutil.copytree(built, tmp_path / "old") / "include/selective_runtime.h"
-    header.write_text(header.read_text().replace("SELECTIVE_API_VERSION", "UNKNOWN"))
-    jar = selective.package_maven([tmp_path / "old"], tmp_path / "repository").path
-    source = write(
-        "App.java",
-        """import selective.runtime.*;
-        class App { public static void main(String[] words) {
-          System.out.println(Model.load(words[0]).forward(Tensor.of(new float[2], 2)));
-          try { Model.version(); } catch (SelectiveException error) { System.out.print(error); }
-        } }""",
-    )
-    jar /= "selective/runtime/1.0/runtime-1.0.jar"
-    printed = run("java", *OPTIONS, "-cp", jar, source, models / "probe.ptl")
-    assert printed.startswith("Tensor(FLOAT32, [2])") and "by an earlier selective" in printed

@@ -32,14 +32,6 @@ final class Native {
     return new SelectiveException(text(lastError()));
   }
 
-  /** To be called before any of the methods that follow `apiVersion`. */
-  static void requireSecondVersion() {
-    if (apiVersion() < 2) {
-      throw new SelectiveException(
-          "this runtime was built by an earlier selective, and lacks that call. Build it again");
-    }
-  }
-
   static String text(byte[] bytes) {
     return new String(bytes, StandardCharsets.UTF_8);
   }
@@ -103,8 +95,6 @@ final class Native {
   static native long[] shape(long tensor);
 
   static native int read(long tensor, ByteBuffer buffer);
-
-  private static native int apiVersion();
 
   static native byte[] version();
 

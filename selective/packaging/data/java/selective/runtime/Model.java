@@ -31,7 +31,6 @@ public final class Model implements Closeable {
 
   /** Reads part of a file, such as an uncompressed asset, straight into the weights. */
   public static Model load(int descriptor, long offset, long size) {
-    Native.requireSecondVersion();
     return new Model(Native.loadDescriptor(descriptor, offset, size));
   }
 
@@ -40,7 +39,6 @@ public final class Model implements Closeable {
    * not change until the model is closed. The model never writes to them.
    */
   public static Model borrow(ByteBuffer content) {
-    Native.requireSecondVersion();
     ByteBuffer weights = Tensor.requireDirect(content).slice();
     Model model = new Model(Native.loadBuffer(weights, weights.capacity(), true));
     model.weights = content;
@@ -49,13 +47,11 @@ public final class Model implements Closeable {
 
   /** The version of selective that built the runtime. */
   public static String version() {
-    Native.requireSecondVersion();
     return Native.text(Native.version());
   }
 
   /** JSON with PyTorch's version, the build's mode, and the fingerprints of its models. */
   public static String builtFrom() {
-    Native.requireSecondVersion();
     return Native.text(Native.builtFrom());
   }
 
@@ -86,19 +82,16 @@ public final class Model implements Closeable {
    * may be shared with an argument or the model's state. The garbage collector frees it.
    */
   public synchronized Object runInPlace(String method, Object... arguments) {
-    Native.requireSecondVersion();
     return call(method, arguments, true);
   }
 
   /** The content of each extra file, by its name. */
   public synchronized Map<String, byte[]> extraFiles() {
-    Native.requireSecondVersion();
     return Handles.readStrings(Native.extraFiles(openHandle()));
   }
 
   /** Each method's signature, such as {@code (x: Tensor) -> Tensor}, by its name. */
   public synchronized Map<String, String> methods() {
-    Native.requireSecondVersion();
     Map<String, byte[]> signatures = Handles.readStrings(Native.methods(openHandle()));
     Map<String, String> methods = new TreeMap<>();
     for (String name : signatures.keySet()) {

@@ -98,7 +98,6 @@ public final class Tensor {
 
   /** The same, with the steps in elements along each dimension, as for channels-last images. */
   public static Tensor wrap(DType dtype, ByteBuffer bytes, long[] shape, long[] strides) {
-    Native.requireSecondVersion();
     ByteBuffer data = requireDirect(bytes).slice();
     Tensor tensor = new Tensor(dtype, shape.clone(), strides.clone(), data, bytes, 0);
     long needed = Layout.extent(tensor.shape, tensor.strides, dtype.size);
