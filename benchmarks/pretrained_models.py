@@ -60,18 +60,19 @@ class FirstOutput(torch.nn.Module):
 
 
 @functools.cache
-def _timm():
+def vision_library(module):
+    """timm or torchvision."""
     if importlib.util.find_spec("timm") is None:
         sys.path.append(str(Path(sys.prefix, "vision")))
         # torchvision's import needs these of its C++ operators to be declared. Nothing calls them.
         schema = "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor"
         for name in ("nms", "qnms"):
             torch.library.define(f"torchvision::{name}", schema)
-    return importlib.import_module("timm")
+    return importlib.import_module(module)
 
 
 def _from_timm(name):
-    return _timm().create_model(f"hf_hub:{name}", pretrained=True).eval()
+    return vision_library("timm").create_model(f"hf_hub:{name}", pretrained=True).eval()
 
 
 def _from_transformers(auto_class, name):
