@@ -1,6 +1,7 @@
 """Small configurations of well-known architectures, with random weights.
 
-Each has one example, with a batch of one, and inputs unlike it. pretrained_models.py has the pip lines.
+Each has one example, with a batch of one, and inputs unlike it. See pretrained_models.py for what
+to install.
 """
 
 import functools
@@ -108,7 +109,9 @@ ARCHITECTURES = {
     "timm_nfnet": timm("test_nfnet"),
     "timm_mambaout": timm("test_mambaout"),
     "timm_vit": timm("test_vit", img_size=32, depth=1),
-    "timm_poolformer": timm("poolformer_s12", depths=(1, 1), dims=(8, 16)),
+    "timm_poolformer": of_pictures(
+        lambda: vision_library("timm").models.MetaFormer(depths=(1, 1), dims=(8, 16), num_classes=9)
+    ),
     "timm_deit": timm("deit_tiny_distilled_patch16_224", img_size=32, depth=1, embed_dim=12),
     "torchvision_resnet": torchvision(lambda m: m.ResNet(m.resnet.BasicBlock, [1] * 4, 9)),
     "torchvision_mobilenet_v2": torchvision(

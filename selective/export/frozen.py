@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
+from selective.compiler.files import compile_file
 from selective.compiler.pipeline import CompileOptions
-from selective.core.compiled import lines_beside
 from selective.export.judge import TRACING, Loaded
 from selective.export.methods import Method
 from selective.export.values import Arguments, tensors_in
@@ -69,8 +69,9 @@ class Frozen:
         return call
 
     def write(self, path: Path, options: CompileOptions) -> None:
-        path.write_bytes(self.content)
-        lines_beside(path).touch()
+        source = path.with_name(f"frozen_{path.name}")
+        source.write_bytes(self.content)
+        compile_file(source, path, options)
 
 
 def freeze(

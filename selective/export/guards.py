@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy  # type: ignore[import-untyped]
 import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._sympy.printers import PythonPrinter
 
 from selective.compiler.programs.conditions import Condition
@@ -70,17 +71,19 @@ def guards_of(program: torch.export.ExportedProgram) -> tuple[str, ...]:
         size.expr: f"L['flat_args'][{place}]" + ("" if dim is None else f".size()[{dim}]")
         for (place, dim), size in sizes.items()
     }
-    tests = [*(each.expr for each in environment.guards), *_unstated(program)]
+    for expression, name in list(names.items()):
+        # A derived dimension, such as `2 * half`, may be all that shows a symbol.
+        for symbol in expression.free_symbols - names.keys():
+            if len(expression.free_symbols) == 1 and (slope := expression.coeff(symbol)):
+                names[symbol] = f"(({name} - {expression.subs(symbol, 0)}) // {slope})"
+    tests = map(
+        environment.replace, [*(each.expr for each in environment.guards), *_unstated(program)]
+    )
     printer: Any = PythonPrinter()
     printer._print_Symbol = names.__getitem__
-    return tuple(
-        dict.fromkeys(
-            printer.doprint(test)
-            for test in map(environment.replace, tests)
-            # The graph itself checks the sizes that depend on values.
-            if test is not sympy.true and test.free_symbols <= names.keys()
-        )
-    )
+    # The graph itself checks the sizes that depend on values.
+    of_inputs = (each for each in tests if not free_unbacked_symbols(each))
+    return tuple(dict.fromkeys(printer.doprint(each) for each in of_inputs if each != sympy.true))
 
 
 def _unstated(program: torch.export.ExportedProgram) -> Iterator[Any]:

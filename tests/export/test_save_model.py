@@ -354,7 +354,9 @@ class Secret(nn.Module):
         return x * self.first  # CONFIDENTIAL
 
 
-@pytest.mark.parametrize("prepare", [lambda m: m])
+@pytest.mark.parametrize(
+    "prepare", [lambda m: m, torch.jit.script, lambda m: Unscriptable(torch.jit.script(m))]
+)
 def test_the_file_holds_no_source_no_path_and_only_the_viewed_part_of_a_tensor(path, prepare):
     save_model(prepare(module := Secret()), X, path)
     with zipfile.ZipFile(path) as archive:
