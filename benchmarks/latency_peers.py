@@ -1,5 +1,6 @@
-"""The runtimes that latency.py sets beside ours: onnxruntime and desktop PyTorch."""
+"""The runtimes that are set beside ours: onnxruntime, ExecuTorch and desktop PyTorch."""
 
+import importlib
 import time
 import warnings
 
@@ -51,6 +52,15 @@ def torch_runner(path, inputs, threads):
         module = torch.jit.load(path)
     tensors = [torch.from_numpy(each) for each in inputs]
     return torch.inference_mode()(lambda: module(*tensors).numpy())
+
+
+def executorch_runner(path, inputs, threads):
+    """Likewise, on a program that is delegated to XNNPACK. All programs share the threads."""
+    binding = importlib.import_module("executorch.extension.pybindings.portable_lib")
+    binding._unsafe_reset_threadpool(threads)
+    module = binding._load_for_executorch(str(path))
+    tensors = [torch.from_numpy(each) for each in inputs]
+    return lambda: module.forward(tensors, clone_outputs=False)[0].numpy()
 
 
 def times_of(run, options):

@@ -32,12 +32,20 @@ from .output import note
     is_flag=True,
     help="Use only PyTorch's own operators, for a runtime that selective did not build.",
 )
-def command(model: Path, output: Path, custom_operators: bool, portable: bool) -> None:
+@click.option(
+    "--lock",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Use only what the runtime of this lock has, or say what is missing.",
+)
+def command(
+    model: Path, output: Path, custom_operators: bool, portable: bool, lock: Path | None
+) -> None:
     """Compile a .pt2 from torch.export, or a .ptl, into a .ptl to ship. Needs no torch.
 
     The result holds no Python source and no path. NAME.lines.json, which is written beside it,
     leads from its errors to your lines of Python. Keep that file, and do not ship it.
     """
-    options = CompileOptions(custom_operators=custom_operators, portable=portable)
+    options = CompileOptions(custom_operators=custom_operators, portable=portable, lock=lock)
     lines = compile_model(model, output, options)
     note(f"wrote {output} ({output.stat().st_size:,} bytes) and {lines.name}")

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -170,3 +171,20 @@ def complete_manifest():
         return defaults | fields | {"models": models}
 
     return complete
+
+
+@pytest.fixture
+def with_version(tmp_path):
+    """`with_version(model, n)` is a copy that claims version n of our own operators."""
+
+    def copy(model, version):
+        path = tmp_path / f"version-{version}.ptl"
+        with zipfile.ZipFile(model) as old, zipfile.ZipFile(path, "w") as new:
+            for name in old.namelist():
+                data = old.read(name)
+                if name.endswith("/selective.json"):
+                    data = json.dumps(json.loads(data) | {"operators_version": version})
+                new.writestr(name, data)
+        return path
+
+    return copy

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from selective.core.backends import BACKENDS
+from selective.core.compiled import is_own
 
 # Besides dispatch keys, a kernel's key can say how it was registered by hand.
 LIBRARY = "library"
@@ -95,6 +96,11 @@ class Catalog:
     parts: Mapping[str, Reach]
     """The same with one optional part of the interpreter added."""
     upgraders: tuple[Upgrader, ...]
+
+    @cached_property
+    def pytorchs_operators(self) -> Mapping[str, OperatorFacts]:
+        """What `include_all_operators` stands for."""
+        return {name: facts for name, facts in self.operators.items() if not is_own(name)}
 
     @cached_property
     def stubs(self) -> Mapping[str, str]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from selective.catalog.facts import Catalog
     from selective.catalog.limits import Limits
     from selective.catalog.older_calls import OlderCalls
+    from selective.catalog.own_operators import OperatorGroup
     from selective.catalog.recipe import Recipe, SourcePins
     from selective.catalog.tuning import Tuning
 
@@ -45,9 +46,20 @@ class Release:
 
     @cached_property
     def catalog(self) -> Catalog:
+        """With our own operators, which `operator_names` does without."""
+        from dataclasses import replace
+
         from selective.catalog.store import load_catalog
 
-        return load_catalog(self.catalog_path)
+        stored, groups = load_catalog(self.catalog_path), self.own_operators.values()
+        own = {name: facts for group in groups for name, facts in group.facts.items()}
+        return replace(stored, operators={**stored.operators, **own})
+
+    @cached_property
+    def own_operators(self) -> dict[str, OperatorGroup]:
+        from selective.catalog.own_operators import read_own_operators
+
+        return read_own_operators(self._folder / "own_operators.yaml")
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -77,7 +89,8 @@ class Release:
     def tunings(self) -> dict[str, Tuning]:
         from selective.catalog.tuning import read_tunings
 
-        return read_tunings(self._folder / "tuning.yaml")
+        own = {f"own_{name}": group.tuning for name, group in self.own_operators.items()}
+        return read_tunings(self._folder / "tuning.yaml") | own
 
     @cached_property
     def limits(self) -> Limits:

@@ -8,6 +8,7 @@ from pathlib import Path
 from selective.catalog.release import load_release
 from selective.commands.inputs import read_files
 from selective.core.builder import SelectiveBuilder
+from selective.core.compiled import foreign_to_pytorch
 from selective.core.errors import InputError
 from selective.core.runtimes import EXECUTORCH
 from selective.emit.header import HEADER_NAME
@@ -39,6 +40,9 @@ def write_header_files(
 
         inputs = reading.as_inputs()
         return [*inputs.notes, *generate_headers(inputs, folder).notes]
+    for path, each in reading.files.selections.items():
+        if own := foreign_to_pytorch(each.operators):
+            raise InputError(own[0], where=str(path), hint=own[1])
     selection, notes = reading.files.merged()
     release = load_release()
     known = release.operator_names

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from selective.catalog.release import Release
 from selective.compiler.lifted.freezing import frozen
@@ -17,13 +18,17 @@ from selective.compiler.passes.identities import drop_identities
 from selective.compiler.passes.loops import lower_loops
 from selective.compiler.passes.newer_arguments import drop_newer_arguments
 from selective.compiler.passes.newer_operators import lower_newer_operators
+from selective.compiler.passes.own.operators import with_own_operators
 from selective.compiler.passes.refusals import refuse_unknown
 from selective.compiler.passes.repeated_work import drop_repeated_work
 from selective.compiler.passes.strides import pin_layouts, views_as_reshapes
+from selective.compiler.passes.tuples import unpack_tuples
 from selective.compiler.passes.weight_views import fold_weight_views
 from selective.compiler.passes.whole_activations import recognise_activations
 from selective.compiler.passes.whole_norms import recognise_layer_norms
 from selective.compiler.programs.module import module_of
+from selective.core.compiled import foreign_to_pytorch
+from selective.core.errors import InputError
 from selective.graph.ir import Graph
 from selective.graph.module import Module
 from selective.graph.schemas import Schemas, schemas_of
@@ -39,6 +44,10 @@ class CompileOptions:
     """Takes operators outside PyTorch's namespaces, which the runtime's own sources define."""
     portable: bool = False
     """Uses only PyTorch's own operators, for a runtime that `selective` did not build."""
+    lock: str | Path | None = None
+    """That of a runtime which the model must run on. It then uses only what that one has."""
+    own_operators: frozenset[str] | None = None
+    """The only ones of ours to use. `within_lock` sets this from the lock."""
 
 
 def lowered_programs(
@@ -79,6 +88,7 @@ def lowered_bytecode(module: Module, release: Release) -> Module:
 def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Module:
     """For a module of either format."""
     simplifying: list[Pass] = [
+        unpack_tuples,
         drop_identities,
         fold_weight_views,
         drop_repeated_work,
@@ -92,7 +102,12 @@ def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Modu
     passes: list[Pass] = [
         drop_dead_code,
     ]
-    return compact_weights(module.with_graphs(partial(_run, passes, schemas=schemas)), schemas)
+    module = module.with_graphs(partial(_run, passes, schemas=schemas))
+    if not options.portable:
+        module = with_own_operators(module, schemas, options.own_operators)
+    elif own := foreign_to_pytorch(n.operator for m in module.methods for n in m.graph.walk()):
+        raise InputError(own[0], hint=own[1])
+    return compact_weights(module, schemas)
 
 
 def _run(passes: Sequence[Pass], graph: Graph, schemas: Schemas) -> Graph:

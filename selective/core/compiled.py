@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
 NOTES_ENTRY = "selective.json"
 """In the model's archive. The loader ignores it."""
 FORMAT_VERSION = 1
+OPERATORS_VERSION = 1
+"""Of the schemas and meanings of our own operators. A model that calls none records 0."""
 MODELS_FOLDER, LINES_FOLDER = "models", "debug"
 """In a build folder."""
 
@@ -21,6 +24,21 @@ class Place(NamedTuple):
     operator: str
     file: str
     line: int
+
+
+def is_own(operator: str) -> bool:
+    """Whether only a runtime that `selective` built has it."""
+    return operator.startswith("selective::")
+
+
+def foreign_to_pytorch(operators: Iterable[str]) -> tuple[str, str] | None:
+    """A message and a fix, if a runtime that someone else builds cannot have some of them."""
+    if not (own := sorted(set(filter(is_own, operators)))):
+        return None
+    return (
+        f"it needs {', '.join(own)}, which only a runtime from `selective build` has",
+        "Compile the model again with --portable, from its .pt2 or its plain .ptl.",
+    )
 
 
 def handle_of(position: int) -> int:

@@ -85,6 +85,7 @@ def save_model(
     methods: Mapping[str, Any] | None = None,
     dynamic_shapes: Any = None,
     portable: bool = False,
+    lock: str | os.PathLike[str] | None = None,
 ) -> SavedModel:
     """Exports and compiles `module`, and writes `NAME.ptl`, `NAME.lines.json` and `NAME.npz`.
 
@@ -105,6 +106,7 @@ def save_model(
     from selective.export.methods import bind_all
     from selective.export.reference import observe
     from selective.export.search import search
+    from selective.lite.gate.within_lock import lite_lock
 
     path = Path(path)
     if path.suffix != ".ptl":
@@ -112,7 +114,10 @@ def save_model(
     if "forward" in (methods or {}):
         raise InputError("methods has forward, whose inputs are example_inputs")
     _require_replaceable(path, methods or ())
-    options = CompileOptions(custom_operators=True, portable=portable)
+    lock = None if lock is None else Path(lock)
+    if lock:
+        lite_lock(lock)
+    options = CompileOptions(custom_operators=True, portable=portable, lock=lock)
     with TemporaryDirectory() as scratch:
         with (
             torch.inference_mode(False),

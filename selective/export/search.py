@@ -26,6 +26,7 @@ from selective.export.tracing import trace
 from selective.export.values import Arguments, input_arrays, tensors_in
 from selective.lite.findings.context import Context
 from selective.lite.findings.training import training_mode
+from selective.lite.gate.within_lock import within_lock
 from selective.read.models import model_selection, read_model
 
 _Judged = tuple[Conversion, list[Refusal]]
@@ -54,7 +55,8 @@ def search(subject: Subject, shapes: object, options: CompileOptions, scratch: P
                 conversion, refusals = convert(files)
                 if best is None or len(refusals) < len(best.refusals):
                     inputs = _sample_inputs(conversion, subject)
-                    conversion.write(path := scratch / f"{place}.ptl", options)
+                    path = scratch / f"{place}.ptl"
+                    within_lock(partial(conversion.write, path), path, options)
                     best = Candidate(conversion, path, inputs, refusals)
         except ToolError:
             raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 
+from selective.core.compiled import is_own
 from selective.graph.ir import (
     GET_ATTR,
     IF,
@@ -78,6 +79,11 @@ class Aliasing:
         self._parents.update(dict.fromkeys(roots[1:], roots[0]) if roots else {})
 
 
+def may_write(node: Node, schemas: Schemas) -> bool:
+    """To any tensor. What its blocks do is not counted."""
+    return any(_holders(_written_by(node, schemas.get(node.operator))))
+
+
 def _holders(arguments: Iterable[Argument]) -> Iterator[Hashable]:
     for each in leaves_in(arguments):
         if isinstance(each, Weight):
@@ -93,7 +99,7 @@ def _sharing(node: Node, schema: Schema | None, schemas: Schemas) -> Iterator[It
         (body,) = node.blocks
         carried = (node.arguments[2:], body.inputs[1:], body.outputs[1:])
         yield from zip(node.outputs, *carried, strict=True)
-    elif schema is None or not schemas.is_native(node.operator):
+    elif schema is None or not (schemas.is_native(node.operator) or is_own(node.operator)):
         inner = (each for block in node.blocks for each in (*block.inputs, *block.outputs))
         yield (*node.arguments, *node.outputs, *inner)
     elif short_name(node.operator) in _UNMARKED_VIEWS:

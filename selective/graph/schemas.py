@@ -10,6 +10,7 @@ from functools import cache, cached_property
 
 from selective.catalog.facts import Catalog
 from selective.catalog.release import Release, load_release
+from selective.core.compiled import is_own
 from selective.core.signatures import Parameter, parse_signature
 from selective.graph.ir import Argument, family_of
 
@@ -56,6 +57,8 @@ class Schemas:
     def __init__(self, catalog: Catalog) -> None:
         self.version = catalog.version
         self._operators = catalog.operators
+        self.own = frozenset(filter(is_own, catalog.operators))
+        """The operators that only our runtimes have."""
         self._parsed: dict[str, Schema | None] = {}
         self._families: defaultdict[str, list[str]] = defaultdict(list)
         for name in sorted(catalog.operators):

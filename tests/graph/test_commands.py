@@ -162,8 +162,8 @@ def test_diff_between_a_captured_and_an_exported_model(run_cli, graphs, captured
     removed, added, notes = roots()
     assert {"aten::select_scatter", "aten::t_copy"} <= removed
     checks = {"aten::eq.int", "aten::size.int"}
-    assert added == {"aten::linear", "aten::add_.Scalar", "aten::sigmoid_", *checks}
-    assert "only the old one calls them itself: aten::add.Tensor, aten::addmm" in notes[0]
+    assert added == {"selective::linear", "aten::add_.Scalar", "aten::sigmoid_", *checks}
+    assert "only the old one calls them itself: aten::add.Tensor" in " ".join(notes)
     assert roots("--functionalize")[:2] == ({"aten::t_copy"}, {"aten::linear"})
 
 

@@ -163,6 +163,12 @@ rules:
     rank: some
     makes: [Bool]
     operators: scaled_dot_product_attention _scaled_dot_product_attention_math
+  - results: [Float]
+    rank: some
+    operators: >-
+      selective::convolution selective::transposed_convolution selective::linear selective::add
+      selective::multiply selective::activate selective::mean selective::max_pool selective::resize
+      selective::concatenate selective::arrange selective::has_channels_last
   - {results: [Float], rank: same, operators: dequantize.self quantized::linear_dynamic}
   - {results: [same], rank: same, operators: quantize_per_tensor quantize_per_channel}
   - {results: [summed], operators: sum prod}

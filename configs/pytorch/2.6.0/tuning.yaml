@@ -36,7 +36,7 @@ convolution_route:
   optimize: speed
   operators: [aten::_convolution]
   parts: *xnnpack
-  sources: [routes/convolution.cpp, routes/depthwise.cpp, routes/weights.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
+  sources: [routes/convolution.cpp, routes/dense_convolution.cpp, routes/depthwise.cpp, routes/weights.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
 
 attention_route:
   description: attention runs on XNNPACK's microkernels
@@ -60,7 +60,7 @@ activation_route:
   optimize: speed
   operators: [aten::gelu, aten::gelu_, aten::hardswish, aten::hardswish_, aten::sigmoid, aten::sigmoid_, aten::silu, aten::silu_, aten::tanh, aten::tanh_]
   parts: *xnnpack
-  sources: [routes/activations.cpp, routes/route.cpp, routes/kernels.cpp]
+  sources: [routes/activations.cpp, routes/activation_kernels.cpp, routes/route.cpp, routes/kernels.cpp]
 
 layout_route:
   description: copies that transpose run on XNNPACK's microkernels
@@ -89,6 +89,11 @@ thread_pool:
   replaces: {third_party/pthreadpool/src/pthreads.c: tuning/thread_pool.c}
   flags: {third_party/pthreadpool/*: [-UPTHREADPOOL_USE_FASTPATH, -DPTHREADPOOL_USE_FASTPATH=0]}
   cold: [third_party/pthreadpool/*]
+
+spare_memory:
+  description: the memory of a run's large tensors is kept for the next ones, until a model is freed
+  reason: fresh memory costs a page fault for each page
+  replaces: {c10/core/impl/alloc_cpu.cpp: tuning/spare_memory.cpp}
 
 # These two are settings of every compile.
 short_checks:

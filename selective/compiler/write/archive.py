@@ -11,7 +11,14 @@ import msgspec
 
 from selective.compiler.write.bytecode import method_code
 from selective.compiler.write.pickles import Numbers, pickled
-from selective.core.compiled import FORMAT_VERSION, NOTES_ENTRY, Place, handle_of
+from selective.core.compiled import (
+    FORMAT_VERSION,
+    NOTES_ENTRY,
+    OPERATORS_VERSION,
+    Place,
+    handle_of,
+    is_own,
+)
 from selective.core.profile import grouped
 from selective.graph.ir import Node
 from selective.graph.module import Module
@@ -44,8 +51,11 @@ def write_module(module: Module, file: IO[bytes], schemas: Schemas) -> list[Plac
     bytecode, constants = pickled((_BYTECODE_VERSION, *(code.table for code in codes)))
     data, state = pickled(module.root)
     dtypes = {key: sorted(names) for key, names in sorted(grouped(module.input_dtypes).items())}
+    has_own = any(is_own(node.operator) for each in module.methods for node in each.graph.walk())
     small = {
-        NOTES_ENTRY: msgspec.json.encode(Notes(FORMAT_VERSION, dtypes)),
+        NOTES_ENTRY: msgspec.json.encode(
+            Notes(FORMAT_VERSION, dtypes, OPERATORS_VERSION * has_own)
+        ),
         "version": _OPERATOR_VERSION,
         "byteorder": b"little",
         "bytecode.pkl": bytecode,

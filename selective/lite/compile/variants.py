@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from selective.catalog.tuning import Tuning
 from selective.system.cache import digest
 
 CPP = Path(__file__).parents[1] / "cpp"
+_INCLUDE = re.compile(rb'^#include "([\w./]+\.h)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,11 @@ def variant_of(
 
 
 def source_digest(path: Path) -> str:
-    """Of a file of ours, with the headers beside it that it includes."""
+    """Of a file of ours, with the headers of ours that it includes."""
     found, pending = {}, [path]
     while pending:
         each = pending.pop()
         found[each] = text = each.read_bytes()
-        named = (h for h in sorted(path.parent.glob("*.h")) if f'"{h.name}"'.encode() in text)
-        pending += (header for header in named if header not in found)
+        named = sorted((each.parent / name.decode()).resolve() for name in _INCLUDE.findall(text))
+        pending += (header for header in named if header not in found and header.is_file())
     return digest(*found.values())

@@ -1,5 +1,6 @@
 // The C API's models.
 #include "api.h"
+#include "tuning/spare_memory.h"
 
 #include <ATen/core/dynamic_type.h>
 #include <c10/core/InferenceMode.h>
@@ -24,8 +25,11 @@ namespace {
 
 // A custom operator may run another model.
 struct Running {
-  explicit Running(selective_model* model) : outer(std::exchange(running_model, model)) {}
+  explicit Running(selective_model* model) : outer(std::exchange(running_model, model)) {
+    spare_memory::start_run();
+  }
   ~Running() {
+    spare_memory::end_run();
     running_model = outer;
   }
   selective_model* const outer;
@@ -187,6 +191,7 @@ using selective::required;
 
 void selective_model_free(selective_model* model) {
   delete model;
+  selective::spare_memory::release();
 }
 
 int selective_model_functionalize(selective_model* model, int enabled) {

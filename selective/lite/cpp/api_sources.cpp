@@ -36,6 +36,8 @@ constexpr uint64_t zip_trailer_size = 8;
 // What PyTorch's allocator leaves after each block, for XNNPACK's kernels to read.
 constexpr uint64_t padding_size = 16;
 constexpr uintptr_t weight_alignment = 16;
+// Of the operators in operators/, as in core/compiled.py.
+constexpr long operators_version = 1;
 
 // A model's bytes: at `data`, or else at `start` in the descriptor's file.
 struct Source : std::streambuf {
@@ -128,6 +130,20 @@ void add_weights(
   }
 }
 
+// A newer operator of the same name might take other arguments, or mean something else.
+void require_known_operators(PyTorchStreamReader& reader) {
+  constexpr char entry[] = "selective.json", key[] = "\"operators_version\":";
+  if (!reader.hasRecord(entry)) return;
+  const auto [data, size] = reader.getRecord(entry);
+  const std::string notes(static_cast<const char*>(data.get()), size);
+  const char* const found = std::strstr(notes.c_str(), key);
+  const long version = found ? std::strtol(found + std::strlen(key), nullptr, 10) : 0;
+  TORCH_CHECK(
+      version <= operators_version, "the model uses version ", version,
+      " of selective's operators, and this runtime has version ", operators_version,
+      ". Build the runtime again with the selective that compiled it.");
+}
+
 } // namespace
 } // namespace selective
 
@@ -140,6 +156,7 @@ IValue readArchiveInPlace(
     std::optional<ObjLoader> obj_loader, std::optional<at::Device> device,
     caffe2::serialize::PyTorchStreamReader& reader, c10::TypePtr (*type_parser)(const std::string&),
     std::shared_ptr<DeserializationStorageContext> storages) {
+  if (archive_name == "bytecode") selective::require_known_operators(reader);
   if (selective::borrowed) {
     storages = std::make_shared<DeserializationStorageContext>();
     const std::string folder = tensor_prefix.empty() ? archive_name + "/" : tensor_prefix;

@@ -7,6 +7,7 @@ from functools import cache
 
 from selective.catalog.recipe import matches
 from selective.core.bytecode import Function
+from selective.core.compiled import foreign_to_pytorch
 from selective.core.findings import ERROR, WARNING, Finding
 from selective.core.inputs import Source
 from selective.core.model import Model
@@ -73,6 +74,8 @@ def served_only_by_us(source: Source, context: Context) -> Iterator[Finding]:
     """For someone who compiles PyTorch with this selection."""
     if not context.is_own_build:
         return
+    if own := foreign_to_pytorch(source.selection.operators):
+        yield Finding(ERROR, "own-operator", source.name, *own)
     release, problems = context.release, {}
     for name in source.selection.operators:
         if matches(name, release.recipe.parts[LAPACK].operators):

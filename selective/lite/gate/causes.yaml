@@ -47,6 +47,16 @@
     - out of range for tensor of size \[
     - exceeds dimension size \(
     - input\.size\(-1\) must be equal to input_size
+    - expected (?:a batch with 3 or 4|two tensors with as many|4) dimensions
+    - -dimensional input (?:to conv|with \S{1,20}? channels to conv_transpose)
+    - ' channels, but got \S{1,20}? channels instead'
+    - Expected 4D input with optional 0 dim batch size
+    - Input and output sizes should be greater than 0
+    - Number of channels must be divisible by groups
+    - pad should be at most half of effective kernel size
+    - a linear layer cannot add
+    - the (?:image|result|kernel) is too large
+    - a size is out of range
 
 - cause: input
   fix: >-
@@ -221,6 +231,24 @@
   messages:
     - Arguments for call are not valid\. The following variants
     - Schema not found for node\. File a bug
+
+- cause: newer-model
+  fix: >-
+    A newer selective compiled the model. Build the runtime again with that release, or compile the
+    model with the release that built the runtime.
+  messages:
+    - of selective's operators, and this runtime has version
+
+- cause: file
+  fix: >-
+    The model calls one of selective's operators as its compiler never does, so the file was
+    damaged or changed. Compile it again.
+  messages:
+    - a layer's weight is not as `selective compile` stores it
+    - two different layers share a packed weight
+    - the (?:weight|bias) does not fit the (?:kernel|weight)
+    - a list of sizes has the wrong length
+    - there is no (?:such activation as|activation to apply|such mode of resizing)
 
 - cause: gradient
   fix: >-

@@ -11,6 +11,7 @@ ROUTES, KERNELS = "fast routes", "ATen kernels"
 _COMPONENTS = (
     ("registries/", "registries and call stubs"),
     ("selective/routes/", ROUTES),
+    ("selective/operators/", "selective's operators"),
     ("selective/tuning/", "tunings"),
     ("selective/", "C API"),
     ("custom/", "custom operators"),

@@ -167,7 +167,7 @@ def _listed(
     source: Source, selection: SelectiveBuilder, skipped: Collection[str], release: Release
 ) -> Resolution:
     listed = Reason("listed", source=source.name)
-    names = release.catalog.operators if selection.include_all_operators else {}
+    names = release.catalog.pytorchs_operators if selection.include_all_operators else {}
     names_kept = [name for name in (*names, *selection.operators) if name not in skipped]
     roots = frozenset(filter(selection.is_root_operator, names_kept))
     operators = {
@@ -224,4 +224,4 @@ def _exact_edges(op_deps: ExtraEdges, catalog: Catalog) -> ExtraEdges:
 
 
 def is_pytorchs(name: str) -> bool:
-    return name.startswith(("aten::", "prim::", "quantized::", "prepacked::"))
+    return name.startswith(("aten::", "prim::", "quantized::", "prepacked::", "selective::"))

@@ -86,6 +86,6 @@ class Resolution:
             kernel_metadata=self.dtypes_by_tag(),
             custom_classes=frozenset(self.classes),
             build_features=frozenset(self.features),
-            include_all_operators=self.roots >= catalog.operators.keys(),
+            include_all_operators=self.roots >= catalog.pytorchs_operators.keys(),
             include_all_non_op_selectives=self.keeps_all_dtypes,
         )

@@ -6,7 +6,7 @@ from typing import IO
 
 import msgspec
 
-from selective.core.compiled import FORMAT_VERSION
+from selective.core.compiled import FORMAT_VERSION, OPERATORS_VERSION
 from selective.core.dtypes import parse_dtype
 from selective.core.errors import InputError
 from selective.core.profile import Pairs
@@ -17,6 +17,8 @@ class Notes(msgspec.Struct):
     format_version: int
     input_dtypes: dict[str, list[str]] = {}
     """Those that each argument may have, by `METHOD.N` for the Nth."""
+    operators_version: int = 0
+    """Of our own operators, if it calls any. The runtime reads this too."""
 
     @property
     def dtype_pairs(self) -> Pairs:
@@ -33,4 +35,11 @@ def read_notes(stream: IO[bytes]) -> Notes:
             f" knows only {FORMAT_VERSION}",
             hint="Upgrade selective, or compile the model again with this release.",
         )
-    return msgspec.convert(data, Notes)
+    notes = msgspec.convert(data, Notes)
+    if notes.operators_version > OPERATORS_VERSION:
+        raise InputError(
+            f"the model uses version {notes.operators_version} of selective's operators, and this"
+            f" release has version {OPERATORS_VERSION}",
+            hint="Upgrade selective, or compile the model again with this release.",
+        )
+    return notes

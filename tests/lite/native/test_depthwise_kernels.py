@@ -25,9 +25,9 @@ int main() {
     kernel.primary_tile = taps, kernel.channel_tile = tile, kernel.last_tile = last;
     kernel.minmax.unipass = reinterpret_cast<xnn_dwconv_unipass_ukernel_fn>(abort);
   }
-  if (!selective::routes::has_depthwise_kernels()) return 0;
+  if (!selective::routes::depthwise_kernel(1)) return 0;
   for (size_t taps : {1, 9, 49}) {
-    std::cout << int(selective::routes::kernel_for(taps)->primary_tile) << ' ';
+    std::cout << int(selective::routes::depthwise_kernel(taps)->primary_tile) << ' ';
   }
 }
 """

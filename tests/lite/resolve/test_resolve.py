@@ -59,7 +59,7 @@ def test_the_catalog_survives_its_file_format(write):
     oldest, newest = CATALOG.bytecode_versions
     assert RELEASE.bytecode_versions == range(oldest, newest + 1)
     assert RELEASE.version == CATALOG.version == RELEASE.pins.version
-    assert RELEASE.operator_names == CATALOG.operators.keys()
+    assert RELEASE.operator_names == CATALOG.pytorchs_operators.keys()
 
 
 def test_a_damaged_catalog_says_how_to_remake_it(write):

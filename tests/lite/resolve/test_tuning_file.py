@@ -36,8 +36,10 @@ def test_every_route_and_tuning_file_is_used():
     while pending:
         path = pending.pop()
         names = re.findall(r'#include "(.+)"', path.read_text())
-        found = {each for name in names if (each := path.parent / name).is_file()} - used
+        found = {
+            each for name in names if (each := (path.parent / name).resolve()).is_file()
+        } - used
         used |= found
         pending += found
-    files = {*(CPP / "routes").iterdir(), *(CPP / "tuning").iterdir()}
+    files = {each for name in ("operators", "routes", "tuning") for each in (CPP / name).iterdir()}
     assert files and files - used == set()

@@ -31,7 +31,7 @@ struct Head {
 
 // Whether all went well. What is not finite is left to PyTorch.
 bool attend(const Head& head, size_t first, size_t end) {
-  const size_t keys = head.keys.rows, width = head.keys.columns, tile = 8 * kernels()->rows;
+  const size_t keys = head.keys.rows, width = head.keys.columns, tile = 8 * kernels().rows;
   const Scratch packed_keys(packed_size(width, keys)), packed_values(packed_size(keys, width));
   const Scratch queries(tile * width), scores(tile * keys), mixed(tile * width), sums(tile);
   pack(head.keys.transposed(), nullptr, packed_keys.get());

@@ -24,7 +24,7 @@ extern "C" void selective_sgemm(
     char* form_of_a, char* form_of_b, int* m, int* n, int* k, float* alpha, const float* a,
     int* step_of_a, const float* b, int* step_of_b, float* beta, float* c, int* step_of_c) {
   using namespace selective::routes;
-  if (!kernels() || double(*m) * *n * *k < least_work || *alpha == 0) {
+  if (!has_vector_kernels() || double(*m) * *n * *k < least_work || *alpha == 0) {
     return sgemm_(
         form_of_a, form_of_b, m, n, k, alpha, a, step_of_a, b, step_of_b, beta, c, step_of_c);
   }

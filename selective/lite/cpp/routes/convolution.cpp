@@ -1,4 +1,4 @@
-// Convolutions in one and two dimensions, as indirect products over a channels-last image.
+// The route of convolutions in one and two dimensions.
 #include "convolution.h"
 #include "weights.h"
 
@@ -35,6 +35,7 @@ std::optional<Shape> shape_of(const Tensor& input, const Tensor& weight, const I
     size_t unused = 0;
     if (!read(arguments[3], dim - 2, rank - 2, 1, axis.stride) ||
         !read(arguments[4], dim - 2, rank - 2, 0, axis.padding) ||
+        !read(arguments[4], dim - 2, rank - 2, 0, axis.padding_after) ||
         !read(arguments[5], dim - 2, rank - 2, 1, axis.dilation) ||
         !read(arguments[7], dim - 2, rank - 2, 0, unused) ||
         double(axis.kernel - 1) * axis.dilation >= axis.padded()) {
@@ -48,7 +49,7 @@ std::optional<Shape> shape_of(const Tensor& input, const Tensor& weight, const I
 // The depth runs over the kernel's rows, then its columns, then the channels.
 void pack_weight(const Shape& shape, const Tensor& given, float* packed) {
   const Tensor weight = padded(given);
-  const size_t depth = shape.depth(), panel = kernels()->columns;
+  const size_t depth = shape.depth(), panel = kernels().columns;
   const size_t panels = pieces(shape.outputs, panel);
   const bool is_in_order = !weight.is_contiguous() || shape.taps() == 1 || shape.inputs == 1;
   spread(shape.groups * panels, work_of_a_move * weight.numel(), [&](size_t task) {
@@ -63,87 +64,6 @@ void pack_weight(const Shape& shape, const Tensor& given, float* packed) {
     pack(
         {is_in_order ? from : reordered.get(), depth, count, 1, depth}, nullptr,
         packed + group * shape.packed_group() + packed_size(depth, first));
-  });
-}
-
-// Each group's channels become an image of their own, channels last, with the padding written out.
-void lay_out(const Shape& shape, const float* input, float* images) {
-  const Axis &y = shape.y, &x = shape.x;
-  const size_t line = x.padded() * shape.inputs, margin = x.padding * shape.inputs;
-  const double work = work_of_a_move * shape.groups * shape.image_size();
-  spread_range(shape.groups * y.padded(), 1, work, [&](size_t first, size_t end) {
-    for (size_t place = first; place < end; ++place) {
-      const size_t group = place / y.padded(), row = place % y.padded() - y.padding;
-      float* const to = images + place * line;
-      if (row >= y.input) {
-        clear(to, line);
-        continue;
-      }
-      clear(to, margin);
-      clear(to + line - margin, margin);
-      const float* from = input + group * shape.inputs * shape.channel_step + row * y.input_step;
-      rearrange(
-          {from, x.input, shape.inputs, x.input_step, shape.channel_step}, to + margin,
-          shape.inputs);
-    }
-  });
-}
-
-// The sums of pixels [first, end) for some packed channels, a pixel to a row.
-void convolve_pixels(
-    const Shape& shape, const float* image, size_t first, size_t end, const float* packed,
-    size_t channels, float* to, size_t to_step, const void** starts) {
-  const Kernels& with = *kernels();
-  const Axis &y = shape.y, &x = shape.x;
-  // Without dilation, a whole row of the kernel is one stretch of the image.
-  const size_t across = x.dilation == 1 ? 1 : x.kernel, stretches = y.kernel * across;
-  const size_t line = x.padded() * shape.inputs, width = x.output();
-  const size_t length = bytes(shape.depth() / stretches);
-  for (size_t pixel = first; pixel < end; pixel += with.rows, to += with.rows * to_step) {
-    for (size_t row = 0; row < with.rows; ++row) {
-      const unsigned at = std::min(pixel + row, end - 1), down = at / unsigned(width);
-      const float* corner =
-          image + down * y.stride * line + (at - down * width) * x.stride * shape.inputs;
-      const void** start = starts + row;
-      for (size_t tap = 0; tap < y.kernel; ++tap, corner += y.dilation * line) {
-        for (size_t step = 0; step < across; ++step, start += with.rows) {
-          *start = corner + step * x.dilation * shape.inputs;
-        }
-      }
-    }
-    with.indirect_gemm(
-        std::min(with.rows, end - pixel), channels, length, stretches * with.rows * sizeof(void*),
-        starts, packed, to, bytes(to_step), bytes(with.columns), 0, nullptr, &unclamped);
-  }
-}
-
-void convolve(
-    const Shape& shape, const float* images, const float* packed, float* output, bool is_last) {
-  const size_t pixels = shape.pixels(), channels = shape.groups * shape.outputs;
-  const size_t width = std::min(block_width(shape.depth()), shape.outputs);
-  const size_t blocks = pieces(shape.outputs, width), tile = 16 * kernels()->rows;
-  const double work = double(pixels) * channels * shape.depth();
-  const size_t band =
-      rounded_up(pieces(pixels, pieces(tasks_for(work), shape.groups * blocks)), tile);
-  const size_t bands = pieces(pixels, band);
-  spread(shape.groups * blocks * bands, work, [&](size_t task) {
-    const size_t group = task / bands / blocks, first = task / bands % blocks * width;
-    const size_t count = std::min(width, shape.outputs - first),
-                 channel = group * shape.outputs + first;
-    const float* image = images + group * shape.image_size();
-    const float* block = packed + group * shape.packed_group() + packed_size(shape.depth(), first);
-    const Scratch sums(is_last ? 0 : tile * count);
-    // Arm's kernels load the next pointers before they know that there are none.
-    std::vector<const void*> starts((shape.taps() + 1) * kernels()->rows, image);
-    const size_t start = task % bands * band, stop = std::min(pixels, start + band);
-    for (size_t pixel = start; pixel < stop; pixel += tile) {
-      const size_t end = std::min(stop, pixel + tile);
-      float* const to = is_last ? output + pixel * channels + channel : sums.get();
-      convolve_pixels(
-          shape, image, pixel, end, block, count, to, is_last ? channels : count, starts.data());
-      if (!is_last)
-        transpose(to, count, output + channel * pixels + pixel, pixels, end - pixel, count);
-    }
   });
 }
 
@@ -175,7 +95,7 @@ IValue convolution(const IValue* arguments) {
   const bool is_depthwise = shape.inputs == 1 && shape.groups > 1;
   // With one channel or one pixel, the result's strides depend on which kernel PyTorch chooses.
   if (!(has_bias || is_absent(arguments[2])) || !is_dense || channels == 1 || pixels == 1 ||
-      (is_depthwise && (shape.outputs > 1 || !has_depthwise_kernels()))) {
+      (is_depthwise && (shape.outputs > 1 || !depthwise_kernel(1)))) {
     return {};
   }
   const bool is_image = given->dim() == 4;

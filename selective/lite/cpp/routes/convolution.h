@@ -6,12 +6,13 @@
 namespace selective::routes {
 
 struct Axis {
-  size_t input = 1, kernel = 1, stride = 1, padding = 0, dilation = 1, input_step = 0;
+  size_t input = 1, kernel = 1, stride = 1, dilation = 1, input_step = 0;
+  size_t padding = 0, padding_after = 0;
 
-  size_t padded() const { return input + 2 * padding; }
+  size_t padded() const { return padding + input + padding_after; }
   size_t reach() const { return (kernel - 1) * dilation + 1; }
   size_t output() const { return (padded() - reach()) / stride + 1; }
-  bool is_pointwise() const { return kernel == 1 && stride == 1 && padding == 0; }
+  bool is_pointwise() const { return kernel == 1 && stride == 1 && padded() == input; }
 };
 
 // `inputs` and `outputs` are the channels of one group.
@@ -26,7 +27,16 @@ struct Shape {
   size_t packed_group() const { return packed_size(depth(), outputs); }
 };
 
-bool has_depthwise_kernels();
+// Each group's channels become an image of their own, channels last, with the padding written out.
+void lay_out(const Shape& shape, const float* input, float* images);
+
+// Of those images. The depth of `packed` runs over the kernel's rows, its columns and the channels.
+void convolve(
+    const Shape& shape, const float* images, const float* packed, float* output, bool is_last,
+    const Kernels& with = kernels(), const Finish& finish = {});
+
+// The one with the fewest taps to spare, or else the largest. Null if there are none.
+const xnn_dwconv_config* depthwise_kernel(size_t taps);
 
 // For one channel in and out of each group, if there are such kernels. `input` and `weight` are
 // padded, `bias` may be null, and `is_last` says whether the output has its channels last.

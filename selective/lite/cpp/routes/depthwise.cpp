@@ -20,20 +20,11 @@ bool is_usable(const xnn_dwconv_config& kernel) {
   return kernel.minmax.unipass && kernel.last_tile == 0 && lanes % kernel.channel_tile == 0;
 }
 
-// The kernel with the fewest taps to spare. If none has enough, the largest makes several passes.
-const xnn_dwconv_config* kernel_for(size_t taps) {
-  const xnn_dwconv_config *const all = xnn_init_f32_dwconv_config(), *best = nullptr;
-  for (size_t place = 0; all && place < XNN_MAX_F32_DWCONV_UKERNELS; ++place) {
-    if (is_usable(all[place]) && (!best || best->primary_tile < taps)) best = all + place;
-  }
-  return best;
-}
-
 class Plan {
  public:
   explicit Plan(const Shape& shape)
       : shape_(shape),
-        kernel_(*kernel_for(shape.taps())),
+        kernel_(*depthwise_kernel(shape.taps())),
         passes_(pieces(shape.taps(), kernel_.primary_tile)),
         line_(shape.x.padded() * lanes) {
     const Axis &y = shape.y, &x = shape.x;
@@ -120,8 +111,12 @@ class Plan {
 
 } // namespace
 
-bool has_depthwise_kernels() {
-  return kernel_for(1) != nullptr;
+const xnn_dwconv_config* depthwise_kernel(size_t taps) {
+  const xnn_dwconv_config *const all = xnn_init_f32_dwconv_config(), *best = nullptr;
+  for (size_t place = 0; all && place < XNN_MAX_F32_DWCONV_UKERNELS; ++place) {
+    if (is_usable(all[place]) && (!best || best->primary_tile < taps)) best = all + place;
+  }
+  return best;
 }
 
 void convolve_depthwise(

@@ -1,9 +1,11 @@
 #include "kernels.h"
 
 #include <ATen/Parallel.h>
+#include <c10/core/impl/alloc_cpu.h>
 #include <caffe2/utils/threadpool/pthreadpool-cpp.h>
 #include <xnnpack/gemm.h>
 #include <xnnpack/igemm.h>
+#include <xnnpack/pack.h>
 #include <xnnpack/packw.h>
 #include <xnnpack/transpose.h>
 
@@ -14,7 +16,6 @@
 namespace selective::routes {
 namespace {
 
-constexpr size_t alignment = 64;
 // Some microseconds: with less, handing work to another thread costs more than it saves.
 constexpr double least_work_of_a_task = 300'000;
 // More tasks than threads, so that a slow or busy core holds nobody up for long.
@@ -59,6 +60,11 @@ std::optional<Kernels> choose_kernels() {
       config->pack_gemm_gio};
 }
 
+const std::optional<Kernels>& vector_kernels() {
+  static const std::optional<Kernels> chosen = choose_kernels();
+  return chosen;
+}
+
 // A job cannot start another.
 pthreadpool_t free_pool() {
   return is_in_task || at::in_parallel_region() ? nullptr : caffe2::pthreadpool_();
@@ -67,36 +73,45 @@ pthreadpool_t free_pool() {
 // XNNPACK's table of transpositions would bring in those of every other width.
 xnn_x32_transposec_ukernel_fn transposition() {
 #if XNN_ARCH_X86 || XNN_ARCH_X86_64
-  return xnn_x32_transposec_ukernel__8x8_reuse_multi_avx;
+  if (has_vector_kernels()) return xnn_x32_transposec_ukernel__8x8_reuse_multi_avx;
 #elif XNN_ARCH_ARM64
   return xnn_x32_transposec_ukernel__4x4_aarch64_neon_tbl128;
 #elif XNN_ARCH_ARM
-  return xnn_x32_transposec_ukernel__4x4_reuse_dec_zip_neon;
-#else
-  return nullptr;
+  if (has_vector_kernels()) return xnn_x32_transposec_ukernel__4x4_reuse_dec_zip_neon;
 #endif
+  return xnn_x32_transposec_ukernel__2x4_scalar_int;
 }
 
 } // namespace
 
 const xnn_f32_minmax_params unclamped{{-INFINITY, INFINITY}};
 
-const Kernels* kernels() {
-  static const std::optional<Kernels> chosen = choose_kernels();
-  return chosen ? &*chosen : nullptr;
+bool has_vector_kernels() {
+  return vector_kernels().has_value();
+}
+
+const Kernels& kernels() {
+  static const Kernels chosen = vector_kernels().value_or(
+      Kernels{
+          4, 4, reinterpret_cast<xnn_gemm_ukernel_fn>(xnn_f32_gemm_ukernel_4x4__scalar), nullptr,
+          reinterpret_cast<xnn_igemm_ukernel_fn>(xnn_f32_igemm_ukernel_4x4__scalar),
+          reinterpret_cast<xnn_packw_gemm_goi_ukernel_fn>(
+              xnn_x32_packw_gemm_goi_ukernel_x4__scalar_float_u4),
+          reinterpret_cast<xnn_packw_gemm_gio_ukernel_fn>(xnn_pack_f32_gemm_gio_w)});
+  return chosen;
 }
 
 const Kernels& kernels_for([[maybe_unused]] size_t columns) {
 #if XNN_ARCH_X86 || XNN_ARCH_X86_64
   // Only AVX-512's tiles are wider than these.
   static const Kernels narrow = fma3_kernels();
-  if (columns <= narrow.columns && narrow.columns < kernels()->columns) return narrow;
+  if (columns <= narrow.columns && narrow.columns < kernels().columns) return narrow;
 #endif
-  return *kernels();
+  return kernels();
 }
 
 Scratch::Scratch(size_t count)
-    : memory_(count ? new char[bytes(count) + 2 * alignment] : nullptr) {}
+    : memory_(count ? c10::alloc_cpu(bytes(count) + 2 * alignment) : nullptr, c10::free_cpu) {}
 
 float* Scratch::get() const {
   return reinterpret_cast<float*>(
@@ -124,7 +139,7 @@ void spread(size_t count, double work, c10::function_ref<void(size_t)> task) {
     is_in_task = true;
     try {
       job.task(number);
-    } catch (const std::bad_alloc&) {
+    } catch (const std::exception&) {
       job.is_out_of_memory = true;
     }
     is_in_task = false;
@@ -144,9 +159,10 @@ void spread_range(
 void transpose(
     const float* from, size_t from_step, float* to, size_t to_step, size_t rows, size_t columns) {
   constexpr size_t tile = 32;
+  static const auto kernel = transposition();
   for (size_t row = 0; row < rows; row += tile) {
     for (size_t column = 0; column < columns; column += tile) {
-      transposition()(
+      kernel(
           reinterpret_cast<const uint32_t*>(from + row * from_step + column),
           reinterpret_cast<uint32_t*>(to + column * to_step + row), bytes(from_step),
           bytes(to_step), std::min(tile, columns - column), std::min(tile, rows - row));

@@ -22,10 +22,20 @@ struct Kernels {
   xnn_igemm_ukernel_fn indirect_gemm;
   xnn_packw_gemm_goi_ukernel_fn pack_columns;
   xnn_packw_gemm_gio_ukernel_fn pack_rows;
+  // With these, a last panel that would be half empty is half as wide.
+  xnn_gemm_ukernel_fn half_gemm = nullptr;
+  xnn_igemm_ukernel_fn half_indirect_gemm = nullptr;
+
+  size_t in_half_panel(size_t count) const {
+    return half_gemm && count % columns <= columns / 2 ? count % columns : 0;
+  }
 };
 
-// Null where there are none that keep a NaN, as on x86 without AVX. Every route then declines.
-const Kernels* kernels();
+// False where there are none that keep a NaN, as on x86 without AVX. Every route then declines.
+bool has_vector_kernels();
+
+// Those, or else scalar ones, which do not clamp.
+const Kernels& kernels();
 
 // For a product of so few columns that the usual tile might be mostly padding.
 const Kernels& kernels_for(size_t columns);
@@ -52,11 +62,19 @@ inline void clear(float* values, size_t count) {
 // Uninitialised floats, aligned and padded for any microkernel.
 class Scratch {
  public:
+  static constexpr size_t alignment = 64;
+
   explicit Scratch(size_t count = 0);
   float* get() const;
 
  private:
-  std::unique_ptr<char[]> memory_;
+  std::unique_ptr<void, void (*)(void*)> memory_;
+};
+
+// What becomes of a layer's sums. The kernel clamps them, and each finished block is handed over.
+struct Finish {
+  xnn_f32_minmax_params bounds = unclamped;
+  virtual void operator()(float* /*sums*/, size_t /*rows*/, size_t /*columns*/) const {}
 };
 
 // How many tasks to make of work that takes about so many multiplications.

@@ -40,11 +40,11 @@ IValue layer(const Tensor& input, const Tensor& weight, const Matrix& right, con
   const Matrix left{data(input), rows, right.rows, *row_step, size_t(input.stride(-1))};
   Product product{left, right, writable(output), right.columns, added ? data(values) : nullptr};
   // A weight with dense columns, as nn.Linear has, is fast as it is.
-  if (!right.transposed().has_dense_rows()) {
+  if (!has_system_products && !right.transposed().has_dense_rows()) {
     const size_t depth = right.rows, size = packed_size(depth, right.columns);
     float* const packed = packed_once(weight, Layout::product, 1, size, [&](float* to) {
       spread_range(
-          right.columns, kernels()->columns, work_of_a_move * size, [&](size_t at, size_t end) {
+          right.columns, kernels().columns, work_of_a_move * size, [&](size_t at, size_t end) {
             pack(right.columns_from(at, end - at), nullptr, to + packed_size(depth, at));
           });
     });

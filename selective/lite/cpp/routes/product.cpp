@@ -1,12 +1,19 @@
 #include "product.h"
 
+#include <climits>
 #include <cstring>
+
+#ifdef C10_IOS
+#include <Accelerate/Accelerate.h>
+#endif
 
 namespace selective::routes {
 namespace {
 
 // Half of the smallest second-level cache that is still common.
 constexpr size_t cached_floats = 192 * 1024 / sizeof(float);
+// What is still in the first-level cache when it is finished.
+constexpr size_t floats_to_finish = 2048;
 
 double work_of(const Product& product) {
   const double rows = std::max<double>(product.left.rows, work_of_a_move);
@@ -21,9 +28,9 @@ void compute_directly(const Product& product) {
   if (dense.get()) gather(given, dense.get(), depth);
   const Matrix left = dense.get() ? Matrix{dense.get(), given.rows, depth, depth, 1} : given;
 
-  const size_t share = rounded_up(pieces(right.columns, tasks), kernels()->columns);
+  const size_t share = rounded_up(pieces(right.columns, tasks), kernels().columns);
   const size_t width = std::min(block_width(depth), share), blocks = pieces(right.columns, width);
-  const size_t height = rounded_up(pieces(left.rows, pieces(tasks, blocks)), kernels()->rows);
+  const size_t height = rounded_up(pieces(left.rows, pieces(tasks, blocks)), kernels().rows);
   const size_t bands = pieces(left.rows, height);
   spread(blocks * bands, work_of(product), [&, &right = product.right](size_t task) {
     const size_t column = task / bands * width, row = task % bands * height;
@@ -96,6 +103,43 @@ void compute_dot_products(const Product& product) {
   });
 }
 
+// As the colours of a picture are. A transposition's tile would be mostly empty.
+void interleave_three(const Matrix& matrix, float* to) {
+  static const auto zip = xnn_init_x32_zip_config()->x3;
+  constexpr size_t most = 256;
+  float planes[3 * most];
+  for (size_t first = 0; first < matrix.rows; first += most) {
+    const Matrix some = matrix.rows_from(first, most);
+    gather(some.transposed(), planes, some.rows);
+    zip(bytes(some.rows), planes, to + 3 * first);
+  }
+}
+
+#ifdef C10_IOS
+// BLAS takes a matrix that is dense by rows or by columns. This gives 0 unless it is by rows.
+int step_for_blas(const Matrix& matrix) {
+  const size_t step = matrix.rows == 1 ? matrix.columns : matrix.row_step;
+  return matrix.has_dense_rows() && step >= matrix.columns && step <= INT_MAX ? step : 0;
+}
+
+// It runs on the processor's matrix unit, which XNNPACK's kernels do not use.
+bool compute_with_accelerate(const Product& product) {
+  const Matrix &left = product.left, &right = product.right;
+  const int a = step_for_blas(left), a_turned = step_for_blas(left.transposed());
+  const int b = step_for_blas(right), b_turned = step_for_blas(right.transposed());
+  const int c = step_for_blas({product.to, left.rows, right.columns, product.to_step, 1});
+  if (!(a || a_turned) || !(b || b_turned) || !c || std::max(left.rows, right.rows) > INT_MAX) {
+    return false;
+  }
+  if (product.bias) gather({product.bias, left.rows, right.columns, 0, 1}, product.to, c);
+  cblas_sgemm(
+      CblasRowMajor, a ? CblasNoTrans : CblasTrans, b ? CblasNoTrans : CblasTrans, left.rows,
+      right.columns, right.rows, 1, left.data, a ? a : a_turned, right.data, b ? b : b_turned,
+      product.bias ? 1 : 0, product.to, c);
+  return true;
+}
+#endif
+
 } // namespace
 
 void gather(const Matrix& matrix, float* to, size_t to_step) {
@@ -113,6 +157,7 @@ void gather(const Matrix& matrix, float* to, size_t to_step) {
 
 void rearrange(const Matrix& matrix, float* to, size_t to_step) {
   if (matrix.row_step != 1) return gather(matrix, to, to_step);
+  if (matrix.columns == 3 && to_step == 3) return interleave_three(matrix, to);
   transpose(matrix.data, matrix.column_step, to, to_step, matrix.columns, matrix.rows);
 }
 
@@ -143,44 +188,78 @@ void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels&
 }
 
 void set_bias(float* packed, size_t depth, size_t columns, const float* bias) {
-  for (size_t first = 0; first < columns; first += kernels()->columns) {
-    const size_t count = std::min(kernels()->columns, columns - first);
+  for (size_t first = 0; first < columns; first += kernels().columns) {
+    const size_t count = std::min(kernels().columns, columns - first);
     float* to = packed + packed_size(depth, first);
     bias ? std::copy_n(bias + first, count, to) : std::fill_n(to, count, 0.0f);
   }
 }
 
 size_t block_width(size_t depth) {
-  const size_t panel = kernels()->columns;
+  const size_t panel = kernels().columns;
   return std::clamp<size_t>(cached_floats / depth / panel, 1, 512 / panel) * panel;
 }
 
 void multiply_packed(
     const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step,
-    const Kernels& with) {
+    const Kernels& with, const Finish& finish) {
   const size_t depth = left.columns, width = block_width(depth);
+  const size_t batch = rounded_up(pieces(floats_to_finish, std::min(width, columns)), with.rows);
   for (size_t column = 0; column < columns; column += width) {
     const float* block = packed + packed_size(depth, column, with);
-    for (size_t row = 0; row < left.rows; row += with.rows) {
-      const size_t rows = std::min(with.rows, left.rows - row);
-      (rows == 1 && with.gemm_of_one_row ? with.gemm_of_one_row : with.gemm)(
-          rows, std::min(width, columns - column), bytes(depth), left.data + row * left.row_step,
-          bytes(left.row_step), block, to + row * to_step + column, bytes(to_step),
-          bytes(with.columns), &unclamped);
+    const size_t count = std::min(width, columns - column), rest = with.in_half_panel(count);
+    const float* const last = block + packed_size(depth, count - rest, with);
+    for (size_t first = 0; first < left.rows; first += batch) {
+      const size_t end = std::min(first + batch, left.rows);
+      for (size_t row = first; row < end; row += with.rows) {
+        const size_t rows = std::min(with.rows, end - row);
+        const float* const from = left.data + row * left.row_step;
+        float* const sums = to + row * to_step + column;
+        if (count > rest) {
+          (rows == 1 && with.gemm_of_one_row ? with.gemm_of_one_row : with.gemm)(
+              rows, count - rest, bytes(depth), from, bytes(left.row_step), block, sums,
+              bytes(to_step), bytes(with.columns), &finish.bounds);
+        }
+        if (rest) {
+          with.half_gemm(
+              rows, rest, bytes(depth), from, bytes(left.row_step), last, sums + count - rest,
+              bytes(to_step), 0, &finish.bounds);
+        }
+      }
+      finish(to + first * to_step + column, end - first, count);
     }
   }
 }
 
+void compute_packed(
+    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step,
+    const Kernels& with, const Finish& finish) {
+  const double work = std::max<double>(left.rows, work_of_a_move) * left.columns * columns;
+  // The larger operand is shared out, so that only one thread reads each part of it.
+  if (left.rows > columns) {
+    return spread_range(left.rows, with.rows, work, [&](size_t first, size_t end) {
+      const Matrix band = left.rows_from(first, end - first);
+      multiply_packed(band, packed, columns, to + first * to_step, to_step, with, finish);
+    });
+  }
+  spread_range(columns, with.columns, work, [&](size_t first, size_t end) {
+    const float* const block = packed + packed_size(left.columns, first);
+    multiply_packed(left, block, end - first, to + first, to_step, with, finish);
+  });
+}
+
 void compute(const Product& product) {
+#ifdef C10_IOS
+  if (!product.packed_right && compute_with_accelerate(product)) return;
+#endif
   if (suits_dot_products(product)) return compute_dot_products(product);
   const double rows = product.left.rows, depth = product.right.rows,
                columns = product.right.columns;
-  const size_t panel = kernels()->columns;
+  const size_t panel = kernels().columns;
   // Each way's multiplications, with the padding of its last panel, and the floats that it moves.
   const double move = 1.5 * panel;
   const double directly = depth * (rows * rounded_up(columns, panel) + move * columns);
-  const double transposed =
-      depth * columns * rounded_up(rows, kernels_for(rows).columns) +
+  const double transposed = depth * columns * rounded_up(rows, kernels_for(rows).columns) +
       move * rows * (depth + columns);
   const bool can_transpose = !product.packed_right && product.right.transposed().has_dense_rows();
   can_transpose&& transposed < directly ? compute_transposed(product) : compute_directly(product);

@@ -3,6 +3,8 @@
 
 #include "kernels.h"
 
+#include <c10/macros/Macros.h>
+
 namespace selective::routes {
 
 struct Matrix {
@@ -26,8 +28,8 @@ void rearrange(const Matrix& matrix, float* to, size_t to_step);
 
 // A packed matrix is a series of panels, each `Kernels::columns` wide and with the bias on top.
 // This gives its floats, and so also where the panel of a column starts.
-size_t packed_size(size_t depth, size_t columns, const Kernels& with = *kernels());
-void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels& with = *kernels());
+size_t packed_size(size_t depth, size_t columns, const Kernels& with = kernels());
+void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels& with = kernels());
 void set_bias(float* packed, size_t depth, size_t columns, const float* bias);
 
 // How many packed columns stay in a core's cache while every row passes over them.
@@ -36,7 +38,19 @@ size_t block_width(size_t depth);
 // On this thread alone. The rows of `left` must be dense.
 void multiply_packed(
     const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step,
-    const Kernels& with = *kernels());
+    const Kernels& with = kernels(), const Finish& finish = {});
+
+// The same, on the runtime's threads.
+void compute_packed(
+    const Matrix& left, const float* packed, size_t columns, float* to, size_t to_step,
+    const Kernels& with, const Finish& finish = {});
+
+// Whether `compute` leaves products to the system's library, which takes no packed operand.
+#ifdef C10_IOS
+constexpr bool has_system_products = true;
+#else
+constexpr bool has_system_products = false;
+#endif
 
 struct Product {
   Matrix left, right;

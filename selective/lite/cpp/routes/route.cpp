@@ -28,7 +28,7 @@ struct Kernel final : c10::OperatorKernel {
 
   void operator()(const c10::OperatorHandle& op, DispatchKeySet keys, c10::Stack* stack) {
     const size_t first = stack->size() - op.schema().arguments().size();
-    IValue result = kernels() ? route(stack->data() + first) : IValue();
+    IValue result = has_vector_kernels() ? route(stack->data() + first) : IValue();
     if (result.isNone()) return decline(op, keys, stack);
     stack->resize(first);
     if (!result.isTuple()) return stack->push_back(std::move(result));

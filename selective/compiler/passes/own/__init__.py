@@ -1,0 +1,1 @@
+"""The passes that put our own operators in place of PyTorch's."""
