@@ -49,6 +49,28 @@ class Containers(nn.Module):
         return found, three[1:], numbers, kinds, self.words, self.nested[:4]
 
 
+class Twins(nn.Module):
+    """What is computed twice, and then changed once."""
+
+    def __init__(self):
+        super().__init__()
+        self.count = 1
+        self.register_buffer("weight", torch.ones(4))
+
+    def forward(self, x):
+        sizes, others, one, another = x.size(), x.size(), [1, 2], [1, 2]
+        before = x.new_zeros(one)
+        sizes.reverse()
+        one.append(x.size(0))
+        first, self.count = self.count, self.count + 1
+        parts, more = x.chunk(2), x.chunk(2)
+        parts.pop()
+        doubled, again = self.weight * 2, self.weight * 2
+        doubled.add_(x[0])
+        shapes = before, x.new_zeros(one), x.new_zeros(another), x.reshape(sizes), x.view(others)
+        return shapes, first, self.count, torch.cat(parts), torch.cat(more), doubled, again
+
+
 class Named(nn.Module):
     def forward(self, x):
         return Pair(x + 1, 2)
@@ -152,7 +174,7 @@ class Layers(nn.Module):
 
 
 MODULES = {each.__name__: each for each in (Flow, Containers, Counting, Calling, Restored)}
-MODULES |= {"Named": Named, "Quantized": Quantized, "Layers": Layers}
+MODULES |= {"Named": Named, "Twins": Twins, "Quantized": Quantized, "Layers": Layers}
 CALLS = {
     "Flow": [(X,), (X, 1), (X, 3, -1.0), (X * 100, 3, 0.5), (X[0],)],
     "Containers": [(X,), (X, "b", (2, 6)), (X, "missing")],

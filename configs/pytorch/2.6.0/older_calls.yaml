@@ -28,7 +28,6 @@ gained:
     aten::cross_entropy_loss: [label_smoothing]
     aten::einsum: [path]
     aten::empty_quantized: [dtype, layout, device, pin_memory, memory_format]
-    aten::gelu: [approximate]
     aten::index_add: [alpha]
     aten::index_add_: [alpha]
     aten::is_pinned: [device]

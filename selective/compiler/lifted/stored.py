@@ -11,10 +11,11 @@ from selective.core.bytecode import Contents, Dictionary, Items, Object, Tensor
 from selective.core.errors import InputError
 from selective.graph.ir import Type, Weight
 from selective.graph.module import Device, Instance, Keyed, Listed, Special, Stored
-from selective.read.ptl.contents import MAX_NESTING, Malformed, reading
+from selective.read.ptl.contents import Malformed, reading
 from selective.read.ptl.weights import Blocks, require_within
 
 _NATIVE_CLASS = "__torch__.torch.classes."
+_MOST_DEPTH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,8 @@ class StoredConverter:
     def convert(self, value: object, name: str = "", depth: int = 0) -> Stored:
         if value is None or isinstance(value, bool | int | float | complex | str):
             return value
-        if depth > MAX_NESTING:
-            raise Malformed("a value holds itself")
+        if depth > _MOST_DEPTH:
+            raise bytecode.over_limit(f"values nested more than {_MOST_DEPTH} deep")
         if id(value) not in self._converted:
             self._converted[id(value)] = self._new(value, name, depth + 1)
         return self._converted[id(value)]
@@ -69,6 +70,8 @@ class StoredConverter:
                 return Listed(value.type_name, list(map(inner, value)))
             case Dictionary(items, type_name):
                 return Keyed(type_name, [(inner(key), inner(item)) for key, item in items])
+            case Object(owner) if not owner.isprintable():
+                raise Malformed(f"{owner!r:.100} is not the name of a class")
             case Object("torch.device", (str(device),)):
                 return Device(device)
             case Object("builtins.complex", (float(real), float(imaginary))):

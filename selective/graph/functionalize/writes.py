@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from selective.core.dtypes import parse_dtype
 from selective.graph.functionalize.aliases import move_to_new_storage
-from selective.graph.functionalize.promotion import gives_bool, may_give_other_dtype
 from selective.graph.functionalize.relations import functional_variant
+from selective.graph.functionalize.result_dtypes import gives_bool, may_give_other_dtype
 from selective.graph.functionalize.state import State, Tensor
 from selective.graph.ir import TENSOR, Argument, Node, Type, Value, values_in
 from selective.graph.schemas import Schema, default_value

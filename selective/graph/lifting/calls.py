@@ -47,6 +47,7 @@ class Calls:
             raise Unliftable(f"it calls {name}, whose schema is not known")
         if older := self._older.get(name):
             return len(schema.parameters) - len(older.gained) + len(older.lost)
+        # Its upgrader takes the old arguments. The others that have one have not gained any.
         has_gained = name.startswith("aten::gelu") and (is_upgrader or name in self._upgraded)
         return len(schema.parameters) - has_gained
 

@@ -13,6 +13,7 @@ from itertools import takewhile
 
 from selective.catalog.release import Release
 from selective.core.bytecode import Contents, Function
+from selective.core.instructions import INSTRUCTIONS
 from selective.graph import ir
 from selective.graph.builder import Builder
 from selective.graph.ir import ANY, Argument, Graph, Literal, Node, Type, Value, type_of
@@ -200,6 +201,7 @@ class _Lifter:
             else self._calls.arity(name, is_upgrader=opcode == "CALL")
         )
         if not self._builder.schemas.get(name):
+            _require(name not in INSTRUCTIONS)
             return self._unknown(place, end, name, _pop(stack, count), is_variadic=opcode == "OPN")
         results = self._calls.add(place, name, _pop(stack, count), is_upgrader=opcode == "CALL")
         if name == ir.RAISE:

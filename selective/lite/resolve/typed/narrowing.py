@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 
 from selective.graph import ir
 from selective.lite.resolve.typed.evaluated import EVALUATED
@@ -12,7 +13,8 @@ from selective.lite.resolve.typed.values import FALSE, TRUE, Scalar, TensorKind,
 _OF_DTYPES = ("prim::dtype", "aten::is_floating_point", "aten::is_complex")
 _OF_RANKS = ("aten::dim",)
 _COMPARING = ("aten::eq.int", "aten::ne.int", "aten::gt.int", "aten::__not__")
-_LONGEST_TEST = 4
+_LONGEST_TEST, _MOST_IMPLIED = 4, 200
+_Outcome = tuple[ir.Argument, bool]
 
 
 class Narrowing:
@@ -22,6 +24,8 @@ class Narrowing:
         self._looking = {*_OF_DTYPES, *(_OF_RANKS if knows_ranks else ())}
         self._tests: dict[ir.Argument, tuple[ir.Value, tuple[ir.Node, ...]]] = {}
         """For a value that follows from one tensor's kind: the tensor, and the nodes between."""
+        self._implied: dict[_Outcome, list[_Outcome]] = {}
+        """What must have held for an `and` to be true, or an `or` to be false."""
         self._replaced: list[tuple[ir.Value, Value]] = []
 
     def note(self, node: ir.Node) -> None:
@@ -33,18 +37,30 @@ class Narrowing:
                     tensor, nodes = self._tests[each]
                     self._tests[node.outputs[0]] = tensor, (*nodes, node)
                     break
+        elif node.operator == ir.IF and len(node.outputs) == 1:
+            (first,), (second,) = (block.outputs for block in node.blocks)
+            for is_first, taken, other in ((True, first, second), (False, second, first)):
+                if isinstance(other, bool):
+                    needs = [(node.arguments[0], is_first), (taken, not other)]
+                    self._implied[node.outputs[0], not other] = needs
 
     def narrow(self, condition: ir.Argument, *, holds: bool) -> None:
-        if not isinstance(condition, ir.Value) or condition not in self._tests:
-            return
-        (tensor, nodes), wanted = self._tests[condition], TRUE if holds else FALSE
+        pending, seen = [(condition, holds)], set[_Outcome]()
+        while pending and len(seen) < _MOST_IMPLIED:
+            if (outcome := pending.pop()) not in seen:
+                seen.add(outcome)
+                pending += self._implied.get(outcome, ())
+                if outcome[0] in self._tests:
+                    self._keep(*self._tests[outcome[0]], TRUE if outcome[1] else FALSE)
+
+    def _keep(self, tensor: ir.Value, nodes: tuple[ir.Node, ...], wanted: Scalar) -> None:
         before = self._held[tensor]
         self._replaced.append((tensor, before))
-        self._held[tensor] = frozenset(
-            each
-            for each in before
-            if not isinstance(each, TensorKind) or wanted in self._outcomes(tensor, each, nodes)
-        )
+        facet = attrgetter("rank" if nodes[0].operator in _OF_RANKS else "dtype")
+        kinds = [each for each in before if isinstance(each, TensorKind)]
+        examples = {facet(each): each for each in kinds}
+        gone = {k for k, e in examples.items() if wanted not in self._outcomes(tensor, e, nodes)}
+        self._held[tensor] = before.difference(each for each in kinds if facet(each) in gone)
 
     @contextmanager
     def only_within(self, condition: ir.Argument, *, holds: bool) -> Iterator[None]:

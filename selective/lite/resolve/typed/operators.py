@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from selective.catalog.dtype_rules import DtypeRules
+from selective.core.promotion import REAL_OF, is_integer
 from selective.core.signatures import Parameter
 from selective.graph.ir import Node
 from selective.graph.schemas import Schema, Schemas
 from selective.lite.resolve.typed.evaluated import EVALUATED
-from selective.lite.resolve.typed.promotion import REAL_OF, is_integer
 from selective.lite.resolve.typed.results import Call, infer
 from selective.lite.resolve.typed.values import (
     ANY_ARGUMENT,

@@ -8,11 +8,11 @@ from itertools import product
 from typing import NamedTuple
 
 from selective.catalog.dtype_rules import DtypeRules, Rule
+from selective.core import promotion
 from selective.core.dtypes import DTYPES
+from selective.core.promotion import DEFAULT_DTYPES, REAL_OF, is_integer
 from selective.core.signatures import Parameter
 from selective.graph.schemas import Schema
-from selective.lite.resolve.typed import promotion
-from selective.lite.resolve.typed.promotion import DEFAULT_DTYPES, REAL_OF, is_integer
 from selective.lite.resolve.typed.values import (
     NONE,
     NOTHING,

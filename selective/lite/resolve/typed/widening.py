@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from selective.catalog.dtype_rules import DtypeRules
 from selective.catalog.recipe import matches
-from selective.lite.resolve.typed.promotion import COMPLEX_OF, is_integer, with_promotions
+from selective.core.promotion import COMPLEX_OF, is_integer, with_promotions
 
 _QUANTIZED = frozenset({"QInt8", "QUInt8", "QInt32"})
 # Their integers, scales and zero points.

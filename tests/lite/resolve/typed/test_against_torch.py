@@ -11,9 +11,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from selective.catalog.recipe import matches
 from selective.catalog.release import load_release
+from selective.core import promotion
 from selective.core.dtypes import parse_dtype
 from selective.graph.schemas import Schemas, default_value
-from selective.lite.resolve.typed import promotion
 from selective.lite.resolve.typed.operators import Operators
 from selective.lite.resolve.typed.values import NONE, Scalar, one, tensor_kinds, tensors
 
@@ -66,7 +66,7 @@ class Comparing(TorchDispatchMode):
             return function(*args, **kwargs)
         rest = schema.parameters[len(args) :]
         real = [*args, *(kwargs.get(each.name, default_value(each)) for each in rest)]
-        operators = Operators(self.schemas, RELEASE.dtype_rules, [name], ())
+        operators = Operators(self.schemas, RELEASE.dtype_rules, [name])
         arguments = [self.value(each, operators.heap) for each in real]
         result = function(*args, **kwargs)
         # Python passes a number for a tensor. TorchScript has another overload for that.

@@ -8,6 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import selective
 from selective.catalog.release import load_release
 from selective.core.bytecode import OPCODES
 from selective.core.profile import grouped
@@ -16,6 +17,7 @@ from selective.lite.resolve.typed.operators import Lost
 from selective.read.models import read_model
 
 FLOATS = np.ones((2, 3), np.float32)
+USUAL = {"Float", "Long", "Bool"}
 ALL_CUTS = set(load_release().cuts)
 
 
@@ -52,6 +54,47 @@ def test_the_dtypes_that_reach_an_operator(scripted, typed, body, dtypes, flatbu
     kept = typed(scripted(method(body), FLOATS, flatbuffer=flatbuffer, **stored))
     assert set(grouped(kept.demand.profile.calls)["aten::neg"]) == dtypes
     assert dtypes <= kept.resolution.dtypes_by_tag()["neg_cpu"]
+
+
+@pytest.mark.parametrize(
+    ("body", "dtypes"),
+    [
+        ("assert x.dtype == torch.int64; return x.neg()", {"Long"}),
+        ("if x.dtype != torch.float32:;   raise ValueError('no'); return x.neg()", {"Float"}),
+        ("assert x.dim() == 2 and not x.is_floating_point(); return x.neg()", {"Long", "Bool"}),
+        ("if x.dim() > 9 or x.dtype == torch.bool:;   raise ValueError('no'); return x.neg()",
+         {"Float", "Long"}),
+        ("return x.neg() if x.is_floating_point() else x", {"Float"}),
+        ("assert x.dim() == 1 and x.is_floating_point(); return (x * self.half).neg()", {"Float"}),
+        # None of these rules anything out.
+        ("if x.size(0) > 1:;   assert x.is_floating_point(); return x.neg()", USUAL),
+        ("for _ in range(x.size(0)):;   assert x.is_floating_point(); return x.neg()", USUAL),
+        ("assert x.size(0) > 1 or x.is_floating_point(); return x.neg()", USUAL),
+        ("y = x.neg(); assert x.is_floating_point(); return y", USUAL),
+    ],
+)  # fmt: skip
+def test_a_test_of_a_dtype_or_rank_narrows_what_flows_on(scripted, typed, body, dtypes):
+    kept = typed(scripted(method(body), half=torch.tensor(0.5, dtype=torch.float64)))
+    assert set(grouped(kept.demand.profile.calls)["aten::neg"]) == dtypes
+
+
+def test_a_compiled_program_is_followed_through_its_checks(tmp_path):
+    class Counting(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("total", torch.zeros(3, dtype=torch.float64))
+
+        def forward(self, x):
+            self.total.add_(x.sum(0))
+            return torch.cond(x.sum() > 0, torch.neg, torch.abs, (x.reshape(x.size(0) * 3),))
+
+    shapes = ({0: torch.export.Dim.AUTO},)
+    program = torch.export.export(Counting(), (torch.ones(2, 3).int(),), dynamic_shapes=shapes)
+    torch.export.save(program, tmp_path / "model.pt2")
+    selective.compile_model(tmp_path / "model.pt2", tmp_path / "model.ptl")
+    # With no inputs given, any dtype is tried.
+    usages = follow_model(read_model(tmp_path / "model.ptl"), load_release()).usages
+    assert (usages["aten::neg"].dtypes, usages["aten::add_.Tensor"].dtypes) == ({"Int"}, {"Double"})
 
 
 @pytest.mark.parametrize(

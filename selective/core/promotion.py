@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from itertools import product
 
 INTEGERS = ("Bool", "Byte", "Char", "Short", "Int", "Long")
@@ -52,6 +53,11 @@ def _combined(higher: str, lower: str) -> str:
 
 def result_types(operands: Iterable[Collection[Operand]]) -> set[str]:
     """Every dtype that an operator may compute in, given each operand's possibilities."""
+    return set(_result_types(tuple(map(frozenset, operands))))
+
+
+@lru_cache(maxsize=1024)
+def _result_types(operands: tuple[frozenset[Operand], ...]) -> set[str]:
     states = {("", "", "")}
     for choices in operands:
         states = {

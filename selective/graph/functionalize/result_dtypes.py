@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from selective.core.dtypes import parse_dtype
+from selective.core.promotion import WITH_DIMENSIONS, WITHOUT_DIMENSIONS, result_types
 from selective.graph.ir import Argument, Type, Value, short_name
 from selective.graph.schemas import Schema
 
@@ -30,21 +31,8 @@ def may_give_other_dtype(functional: Schema, arguments: tuple[Argument, ...], ta
     operands = [each.type for each in arguments if isinstance(each, Value) and each.type.dtype]
     if short_name(functional.name).startswith(_KEEP_SELF):
         operands = operands[:1]
-    return bool(operands) and _promote(operands) != target.dtype
-
-
-def _promote(operands: list[Type]) -> str | None:
-    """The common dtype, or None if it is none of theirs. A 0-d tensor counts only by its kind."""
-    ranked = {(_kind(each), each.shape != (), each.dtype or "") for each in operands}
-    best = max(rank[:2] for rank in ranked)
-    rivals = sorted(
-        {parse_dtype(dtype) for *rank, dtype in ranked if tuple(rank) == best},
-        key=lambda dtype: dtype.itemsize,
+    ranked = (
+        {(WITHOUT_DIMENSIONS if each.shape == () else WITH_DIMENSIONS, each.dtype or "")}
+        for each in operands
     )
-    is_clear = len(rivals) == 1 or rivals[-1].itemsize > rivals[-2].itemsize
-    return rivals[-1].name if is_clear else None
-
-
-def _kind(of: Type) -> int:
-    name = parse_dtype(of.dtype or "").python
-    return 3 if "complex" in name else 2 if "float" in name else int(name != "bool")
+    return bool(operands) and result_types(ranked) != {target.dtype}
