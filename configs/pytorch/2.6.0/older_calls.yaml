@@ -67,6 +67,7 @@ gained:
     # The interpreter takes two values for it, whatever the file says.
     prim::RaiseException: [cls]
 
+#   since    the first span that it is about, if not the oldest
 #   lost     last arguments that it no longer has
 #   calls    today's operator for each of the `operators`, if it is another
 #   values   for arguments that are not given, or are None
@@ -170,6 +171,12 @@ changed:
   - until: "1.9"
     operators: [aten::argmax, aten::argmin]
     steps: [flat_index]
+
+  - since: "1.9"
+    until: "1.9"
+    operators: [aten::einsum]
+    steps: [ordered_labels]
+    problem: with labels of both cases and no `->`, whose result used to have another order
 
   - until: "1.9"
     operators: [aten::pairwise_distance, aten::triplet_margin_loss]

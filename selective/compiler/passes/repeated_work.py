@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from selective.graph.aliasing import Aliasing
 from selective.graph.builder import Builder, rewritten
 from selective.graph.dead_code import has_effect
-from selective.graph.ir import Argument, Graph, Node, Value, Weight, short_name
+from selective.graph.ir import Argument, Graph, Literal, Node, Value, Weight, leaves_in, short_name
 from selective.graph.schemas import Schemas
 
 # Their schemas do not show that they draw random numbers, or leave memory as it was.
@@ -39,6 +39,8 @@ def _is_pure(node: Node, schemas: Schemas) -> bool:
     if any(word in short_name(name) for word in _UNREPEATABLE):
         return False
     # Any other could be a container, which is changed in ways that `Aliasing` does not follow.
+    if any(isinstance(each, Literal) for each in leaves_in(node.arguments)):
+        return False
     values = [each for each in (*node.arguments, *node.outputs) if isinstance(each, Value)]
     return bool(node.outputs) and all(v.type.is_tensor or v.type.name in _SIZES for v in values)
 

@@ -227,6 +227,8 @@ class _Lifter:
         arguments = [*_pop(stack, operation.takes)]
         arguments[1:1] = operation.settings
         outputs = tuple(map(Value, operation.results))
+        if operation.operator == ir.LIST_UNPACK and type_of(arguments[0]) == ir.TENSORS:
+            outputs = tuple(Value() for _ in outputs)
         node = Node(operation.operator, tuple(arguments), outputs, attributes=operation.attributes)
         self._builder.graph.nodes.append(node)
         return outputs

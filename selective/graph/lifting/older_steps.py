@@ -90,6 +90,11 @@ class OldCall:
             case "matrices":
                 for each in arguments[:2]:
                     self._require(call("aten::gt.int", 3, call("aten::dim", each)))
+            case "ordered_labels":
+                # Only a scripted model could compute its equation, and then it is not checked.
+                text = tensor if isinstance(tensor, str) else ""
+                if "->" not in text and text not in (text.lower(), text.upper()):
+                    self._require(False)
             case "same_rounding":
                 kind = "Scalar" if self._name.endswith("Scalar") else "Tensor"
                 divide = partial(call, f"aten::div.{kind}_mode", *arguments[:2])

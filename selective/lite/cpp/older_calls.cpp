@@ -5,6 +5,7 @@
 #include <torch/csrc/jit/mobile/module.h>
 #include <torch/csrc/jit/mobile/upgrader_mobile.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <istream>
@@ -72,6 +73,14 @@ IValue call(const char* name, Stack arguments) {
   return arguments.back();
 }
 
+bool has_ordered_labels(const std::string& equation) {
+  const auto has_one_of = [&](char low, char high) {
+    const auto is_within = [&](char each) { return low <= each && each <= high; };
+    return std::any_of(equation.begin(), equation.end(), is_within);
+  };
+  return equation.find("->") != equation.npos || !has_one_of('a', 'z') || !has_one_of('A', 'Z');
+}
+
 class OlderCall {
  public:
   explicit OlderCall(const Row& row) : row_(row), callee_(operator_called(row.callee)) {
@@ -101,6 +110,7 @@ class OlderCall {
     stack.resize(stack.size() - given);
     const IValue first = arguments[0];
     if (first.isTensor()) prepare(first.toTensor(), arguments);
+    if (has("ordered_labels")) expect(has_ordered_labels(first.toStringRef()));
     callee_(arguments);
     if (has("same_dtype")) expect(arguments[0].toTensor().dtype() == first.toTensor().dtype());
     stack.insert(stack.end(), arguments.begin(), arguments.end());

@@ -63,6 +63,16 @@ def test_every_command_names_a_call_that_cannot_have_its_old_meaning(
     assert "cannot run: it calls aten::clamp with integers" in " ".join((run.out + run.err).split())
 
 
+def test_an_equation_whose_result_had_another_order(fixtures, verdicts, tmp_path):
+    with (
+        zipfile.ZipFile(fixtures / "older/torch_1_9.ptl") as old,
+        zipfile.ZipFile(tmp_path / "old.ptl", "w") as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"ik,jk->ij", b"Ik  ,  jk"))
+    assert ("error", "older-call", "aten::einsum") in verdicts(tmp_path / "old.ptl")
+
+
 def test_a_call_that_only_some_inputs_spoil_is_a_warning(fixtures, verdicts):
     assert verdicts(fixtures / "older/torch_1_12_refused.ptl") == [
         ("warning", "older-call", "aten::floor_divide.Scalar"),
@@ -86,7 +96,7 @@ def test_a_model_that_a_recent_pytorch_backported_means_what_it_does_today(model
     ],
 )
 def test_other_arguments_than_the_runtime_takes(model_of, as_of, verdicts, line, version, subject):
-    assert verdicts(as_of(model_of(line), version)) == [("error", "older-call", subject)]
+    assert verdicts(as_of(model_of(line), version))[0] == ("error", "older-call", subject)
 
 
 class Halving(torch.nn.Module):

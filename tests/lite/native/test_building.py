@@ -8,6 +8,7 @@ import uuid
 import numpy as np
 import pytest
 
+import selective
 from selective.system.cache import cache_folder
 
 pytestmark = [pytest.mark.native, pytest.mark.long]
@@ -140,12 +141,14 @@ def test_a_patched_kernel_gets_what_the_catalog_does_not_know_of(
     assert snapshot(tree) == before
 
 
-def test_custom_operators_classes_and_features_are_traced(build, fixtures):
+def test_custom_operators_classes_and_features_are_traced(build, fixtures, tmp_path):
     runtime = build(fixtures / "custom/selective.yaml", "--mode", "traced")
     manifest = runtime.manifest
     assert ": matches " in runtime.printed
     assert manifest["operators"]["aten::sigmoid"]["reason"]["by"] == "example::squash"
-    runtime.assert_matches(fixtures / "custom/custom.ptl", fixtures / "samples/custom.unseen.npz")
+    selective.compile_model(fixtures / "custom/custom.ptl", tmp_path / "compiled.ptl")
+    for model in (fixtures / "custom/custom.ptl", tmp_path / "compiled.ptl"):
+        runtime.assert_matches(model, fixtures / "samples/custom.unseen.npz")
     assert "Gain" in manifest["custom_classes"]
     assert manifest["build_features"]["squashing"]["by"] == "example::squash"
     assert "FEATURE_ALLOWLIST squashing;" in (runtime.folder / "selected_mobile_ops.h").read_text()

@@ -90,7 +90,7 @@ def test_a_part_that_was_left_out_is_named(mobilenet, export, doubler):
         mobilenet.assert_matches(*export("flat", doubler, np.ones(3, np.float32), flatbuffer=True))
 
 
-def test_prepacked_quantized_and_other_kinds_of_model_share_a_runtime(build, fixtures):
+def test_prepacked_quantized_and_other_kinds_of_model_share_a_runtime(build, fixtures, tmp_path):
     runtime = build(fixtures / "more")
     assert runtime.printed.count(": matches ") == 4
     assert "bundled.ptl: runs the bundled inputs of forward" in runtime.printed
@@ -99,7 +99,9 @@ def test_prepacked_quantized_and_other_kinds_of_model_share_a_runtime(build, fix
     assert "CellParamsBase" not in classes
     for name in ("prepacked", "quantized"):
         model = fixtures / f"more/{name}.ptl"
-        runtime.assert_matches(model, fixtures / f"samples/{name}.unseen.npz")
+        selective.compile_model(model, tmp_path / "compiled.ptl")
+        for each in (model, tmp_path / "compiled.ptl"):
+            runtime.assert_matches(each, fixtures / f"samples/{name}.unseen.npz")
 
 
 def test_run_writes_the_outputs_from_a_folder_that_was_moved(traced, fixtures, run_cli, tmp_path):
