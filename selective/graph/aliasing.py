@@ -28,7 +28,7 @@ _UNMARKED_VIEWS = frozenset(
         *("broadcast_tensors", "cartesian_prod", "conj_physical", "dequantize", "dropout"),
         *("einsum", "feature_alpha_dropout", "feature_dropout", "lift", "meshgrid", "sum_to_size"),
         *("to_dense", "type_as", "unsafe_chunk", "unsafe_split", "unsafe_split_with_sizes"),
-        *("chain_matmul", "data"),
+        *("chain_matmul", "data", "arrange"),
     )
 )
 _RUNNING_STATISTICS = ("running_mean", "running_var")

@@ -65,4 +65,5 @@ groups:
     sources: [operators/layout.cpp]
     schemas:
       - "selective::has_channels_last(Tensor input) -> bool"
-      - "selective::arrange(Tensor(a) input, bool channels_last) -> Tensor(a)"
+      # It may give back its input. A mark that said so would keep it from running functionalized.
+      - "selective::arrange(Tensor input, bool channels_last) -> Tensor"

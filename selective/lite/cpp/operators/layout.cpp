@@ -19,7 +19,7 @@ IValue arrange(const IValue* arguments) {
 
 const Defined defined[] = {
     {"selective::has_channels_last(Tensor input) -> bool", has_channels_last},
-    {"selective::arrange(Tensor(a) input, bool channels_last) -> Tensor(a)", arrange},
+    {"selective::arrange(Tensor input, bool channels_last) -> Tensor", arrange},
 };
 
 } // namespace
