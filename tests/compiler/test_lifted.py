@@ -147,6 +147,17 @@ def test_pytorchs_own_upgraders_keep_their_meaning(pytorch_source, compiled):
         assert [len(each) for each in results] == [5, 100]
 
 
+def test_a_model_that_was_saved_after_upgrading_calls_the_upgraders(
+    pytorch_source, compiled, tmp_path
+):
+    old = pytorch_source / "test/cpp/jit/upgrader_models/test_versioned_div_tensor_v2.ptl"
+    again = tmp_path / "again.ptl"
+    torch._C._save_mobile_module(_load_for_lite_interpreter(str(old))._c, str(again), {})
+    assert "CALL" in {each[0] for each in read_model(again).code.functions[0].instructions}
+    whole = torch.tensor([7, -7])
+    assert assert_same(old, compiled, [("forward", (whole, whole // 3))], again) == 1
+
+
 def test_the_defaults_that_the_lifter_fills_in_are_pytorchs():
     schemas = default_schemas()
     for name, facts in load_release().catalog.operators.items():
