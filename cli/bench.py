@@ -97,6 +97,8 @@ def command(
             warn(EMULATED)
         click.echo(defused_in_quotes(bench_json(result)), nl=False)
         return
+    for each in result.advice:
+        note(each)
     is_terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if is_terminal else None
     colour = is_terminal and not os.environ.get("NO_COLOR")

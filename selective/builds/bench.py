@@ -98,6 +98,8 @@ class BenchResult:
     """The slowest first."""
     outside_operators_ms: float | None
     """The rest of a run with timers: the interpreter, the C API and the timers themselves."""
+    advice: tuple[str, ...] = ()
+    """How the model could be made faster."""
 
 
 class _Figures(msgspec.Struct):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from selective.builds.bench import BenchOptions, BenchResult, bench_call
 from selective.builds.folder import open_build
 from selective.builds.provenance import machine_for_build
 from selective.compiler.staged import runnable_model, running
+from selective.core.compiled import advice_to_compile
 from selective.core.errors import InputError
 from selective.core.model import Model
 from selective.core.platforms import BENCH
-from selective.read.models import sample_beside
+from selective.read.models import model_selection, sample_beside
 from selective.read.samples import Call, find_method, read_sample
 
 
@@ -36,7 +38,9 @@ def bench_model(
     call = _call_to_time(read, chosen, options.method)
     call = call.functionalized if options.functionalize else call
     with running(read) as file:
-        return bench_call(folder, file, call, options, machine_for_build(build))
+        result = bench_call(folder, file, call, options, machine_for_build(build))
+    advice = [] if read.compiled else advice_to_compile(model.name, model_selection(read).operators)
+    return replace(result, advice=tuple(advice))
 
 
 def _call_to_time(model: Model, sample: Path | None, name: str) -> Call:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PurePath
 from typing import NamedTuple, TypeVar
 
@@ -39,6 +39,19 @@ def foreign_to_pytorch(operators: Iterable[str]) -> tuple[str, str] | None:
         f"it needs {', '.join(own)}, which only a runtime from `selective build` has",
         "Compile the model again with --portable, from its .pt2 or its plain .ptl.",
     )
+
+
+def advice_to_compile(name: str, operators: Collection[str]) -> list[str]:
+    """For a traced model whose layers would become operators of ours."""
+    if any(map(is_own, operators)):
+        return []
+    if "aten::_convolution" in operators:
+        gain = "would run its convolutions faster, in less memory and on a smaller runtime"
+    elif "aten::addmm" in operators:
+        gain = "would spare it a second copy of each weight that it multiplies with addmm"
+    else:
+        return []
+    return [f"`selective compile {name} -o NAME.ptl` {gain}."]
 
 
 def handle_of(position: int) -> int:

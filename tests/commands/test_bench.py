@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import selective
 from selective.builds.bench_report import EMULATED
 from selective.builds.names import LIBRARY
+from selective.core.compiled import advice_to_compile
 from selective.core.platforms import BENCH
 from selective.toolchain.machines import AndroidDevice, Local
 
@@ -87,7 +88,12 @@ def test_json_has_every_figure(run_cli, mock_build, model):
             {"name": RELU, "calls": 0.5, "total_ms": 1, "share": 0.1},
         ],
         "outside_operators_ms": 1,
+        "advice": advice_to_compile("mobilenet_v2.ptl", ["aten::_convolution"]),
     }
+
+
+def test_it_says_that_compiling_would_help(run_cli, mock_build, model):
+    assert "`selective compile mobilenet_v2.ptl" in run_cli("bench", mock_build(), model).err
 
 
 def test_the_table_has_the_top_rows_then_the_rest_and_the_total(run_cli, mock_build, model):

@@ -144,6 +144,14 @@ def test_the_selection_knows_them(kept, run_cli):
     assert kept.name in run_cli("why", "selective::convolution", kept).out
 
 
+def test_an_audit_says_when_compiling_would_help(fixtures, kept, run_cli):
+    def is_advised(model):
+        return "`selective compile" in run_cli("audit", model).out
+
+    assert is_advised(fixtures / "mobilenet_v2.ptl")
+    assert not is_advised(kept)
+
+
 @pytest.mark.parametrize("command", ["gen", "header"])
 def test_a_build_of_ones_own_cannot_have_them(command, kept, exported, run_cli, tmp_path):
     run = run_cli(command, kept, "-o", tmp_path / "refused")

@@ -9,6 +9,7 @@ from selective.audit.findings import with_chains
 from selective.audit.report import AllOverloads, Input, Report
 from selective.catalog.facts import Catalog
 from selective.catalog.release import Release
+from selective.core.compiled import advice_to_compile
 from selective.core.errors import first_few
 from selective.core.inputs import Inputs, Source
 from selective.core.options import SelectionOptions
@@ -58,6 +59,8 @@ def audit_inputs(
         )
     if project and project.custom_sources:
         notes.append("What the custom sources call and weigh is known only after a build.")
+    for source in (each for each in inputs.sources if each.model and not each.model.compiled):
+        notes += advice_to_compile(source.name, source.selection.operators)
     notes += uncorrected_faults(kept.resolution, release)
     return Report(
         runtime=LITE,
