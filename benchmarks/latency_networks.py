@@ -1,20 +1,18 @@
 """The networks that latency_compiled.py times, and their files for each runtime."""
 
-import importlib
 import warnings
 
 import numpy as np
 import torch
-from pretrained_models import MODELS, USUAL_MODELS, FirstOutput, _timm
+from pretrained_models import MODELS, USUAL_MODELS, FirstOutput, vision_library
 
 SUFFIXES = (".npz", ".pt2", ".trace.ptl", ".onnx", ".pte")
 TOKENS = {"minilm": 128, "distilgpt2": 33}
 
 
 def _vision(path):
-    _timm()
     module, _, name = f"torchvision.{path}".rpartition(".")
-    return getattr(importlib.import_module(module), name)
+    return getattr(vision_library(module), name)
 
 
 class Segmenter(torch.nn.Module):
@@ -51,7 +49,7 @@ PHONE_NETWORKS = {
     "shufflenet_v2": (lambda: _vision("models.shufflenet_v2_x1_0")(), 224),
     "segmenter": (Segmenter, 320),
     "detector_backbone": (DetectorBackbone, 320),
-    "mobilevit_xxs": (lambda: _timm().create_model("mobilevit_xxs"), 256),
+    "mobilevit_xxs": (lambda: vision_library("timm").create_model("mobilevit_xxs"), 256),
 }
 NAMES = (*PHONE_NETWORKS, *USUAL_MODELS)
 
