@@ -31,7 +31,7 @@ from selective.graph.schemas import default_schemas
 
 # Each costs an export, and a copy of the code. The weights are stored once.
 _MOST_EXPORTS = 8
-_MOST_FOR_OTHER_SIZES = 2
+_MOST_FOR_OTHER_SIZES = 3
 _MOST_CORRECTIONS = 3
 
 

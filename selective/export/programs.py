@@ -18,9 +18,9 @@ from selective.export.borrowing import borrowed
 from selective.export.bridge import Bridge, flattened, taken_apart
 from selective.export.guards import guards_of, nodes_of
 from selective.export.methods import Method
-from selective.export.recurrent import AnyLength, restore_layers
 from selective.export.reference import Subject
 from selective.export.sizes import Sizes, assuming, specs_of
+from selective.export.stand_ins import StandIns, restore_operators
 from selective.export.values import Arguments, copied
 from selective.graph.schemas import default_schemas
 from selective.read.pt2.programs import ExportedProgram, open_programs
@@ -54,7 +54,7 @@ def export_program(
 
     class Flat(Bridge):
         def forward(self, *flat_args: Any) -> tuple[Any, ...]:
-            with AnyLength():
+            with StandIns():
                 result = self.run(method, given | _filled(taken, iter(flat_args)))
             found: list[Any] = []
             try:
@@ -70,7 +70,7 @@ def export_program(
             dynamic_shapes=(tuple(specs),) if any(specs) else None,
             strict=False,
         )
-    restore_layers(program)
+    restore_operators(program)
     for node in nodes_of(program):
         if trace := node.meta.get("stack_trace"):
             node.meta["stack_trace"] = _OWN_FRAME.sub("", trace)

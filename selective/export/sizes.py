@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from typing import Any, Literal
+from unittest.mock import patch
 
 import torch
 import torch.fx.experimental._config
@@ -28,8 +29,18 @@ SIZES: tuple[Sizes, ...] = (
 """The most general first."""
 
 
-def assuming(sizes: Sizes) -> AbstractContextManager[Any]:
-    return _CONFIG.patch(backed_size_oblivious=True) if sizes == "any" else nullcontext()
+@contextmanager
+def assuming(sizes: Sizes) -> Iterator[None]:
+    if sizes != "any":
+        yield
+        return
+    # To foresee a convolution's layout, export would ask whether each size is 1. The runtime
+    # chooses that for itself.
+    layout = patch.object(
+        torch._C, "_conv_determine_backend_memory_format", lambda *_: torch.contiguous_format
+    )
+    with _CONFIG.patch(backed_size_oblivious=True), layout:
+        yield
 
 
 def specs_of(method: Method, given: Arguments, sizes: Sizes, shapes: Any) -> list[Any]:

@@ -38,7 +38,8 @@ def test_a_size_of_one_is_right(path, function):
 
 
 def test_an_image_may_shrink_to_one_pixel(path):
-    layers = (nn.Conv2d(3, 4, 3, 2, 1), nn.BatchNorm2d(4), nn.MaxPool2d(3, 2, 1))
+    last = Unscriptable(lambda x: (x.permute(0, 2, 3, 1).contiguous() * 2).permute(0, 3, 1, 2))
+    layers = (nn.Conv2d(3, 4, 3, 2, 1), nn.MaxPool2d(3, 2, 1), last, nn.Conv2d(4, 4, 1))
     module = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
     save_model(module, torch.randn(1, 3, 16, 16), path)
     for batch, height, width in product((1, 2), (1, 3, 21), (1, 4)):
