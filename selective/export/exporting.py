@@ -25,7 +25,7 @@ from selective.export.programs import (
 )
 from selective.export.reference import Reference, Subject
 from selective.export.sizes import SIZES, is_within
-from selective.export.values import Arguments, cloned_with_aliases, tensors_in
+from selective.export.values import Arguments, cloned_with_aliases
 from selective.graph.ir import Value
 from selective.graph.schemas import default_schemas
 
@@ -58,7 +58,7 @@ class Exported:
                 # A size of 1 may be a case of its own in a way that export did not notice.
                 is_new = all(each.label != error.probe.label for each in corrected)
                 can_try = is_new and len(corrected) < _MOST_CORRECTIONS
-                if not (can_try and _has_one(error.probe)) or self._subject.state.others:
+                if not (can_try and error.probe.ones) or self._subject.state.others:
                     raise
                 corrected.append(error.probe)
                 program = self._program(error.method, error.probe.arguments, is_narrow=True)
@@ -107,7 +107,7 @@ class Exported:
         programs = self._programs[method.name] = []
         # Those with the fewest sizes of 1 give the programs that take the most.
         general = reference.probes[0]
-        ordered = sorted(reference.probes, key=lambda p: (p is not general, _count_of_ones(p)))
+        ordered = sorted(reference.probes, key=lambda p: (p is not general, p.ones))
         example, stuck = _numbers(method, method.example), set[Place]()
         exports = other_sizes = 0
         for probe in (each for each in ordered if self._is_wanted(method, each)):
@@ -116,7 +116,7 @@ class Exported:
             if changed & stuck or self._takes(method, probe.arguments):
                 continue
             is_needed = probe.arguments is method.example
-            is_other_size = bool(programs) and not (_has_one(probe) or probe.has_other_number)
+            is_other_size = bool(programs) and not (probe.ones or probe.has_other_number)
             other_sizes += is_other_size
             is_spent = is_other_size and other_sizes > _MOST_FOR_OTHER_SIZES
             if not is_needed and (is_spent or exports >= _MOST_EXPORTS):
@@ -169,14 +169,6 @@ class Exported:
 
 def _numbers(method: Method, given: Arguments) -> dict[Place, int]:
     return sizes_in(leaves_of(method.taken(given))[1])
-
-
-def _count_of_ones(probe: Probe) -> int:
-    return sum(size < 2 for tensor in tensors_in(probe.arguments) for size in tensor.shape)
-
-
-def _has_one(probe: Probe) -> bool:
-    return _count_of_ones(probe) > 0
 
 
 @contextmanager

@@ -22,6 +22,11 @@ class Probe:
     arguments: Arguments
     has_other_number: bool = False
 
+    @property
+    def ones(self) -> int:
+        """How many of its sizes are 0 or 1."""
+        return sum(size < 2 for tensor in tensors_in(self.arguments) for size in tensor.shape)
+
 
 def probes(method: Method, accepts: Callable[[Arguments], bool]) -> list[Probe]:
     """Those that the module accepts. The first is the example, with its sizes of 1 grown."""

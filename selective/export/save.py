@@ -179,6 +179,8 @@ def _notes(reference: Reference, found: Candidate) -> Iterator[str]:
     name, example = reference.method.name, reference.method.example
     if refusals := [each for each in found.refusals if each.method is reference.method]:
         listed = "".join(f"\n  with {each.probe.label}: {each.cause}" for each in refusals[:3])
+        if found.obstacle:
+            listed += f"\nScripting might keep them, but fails: {found.obstacle}"
         yield (
             f"{name} gives an error for {len(refusals)} of {len(reference.probes) - 1} other inputs"
             f" that the module takes.{listed}"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from selective.export.causes import cause_of
 from selective.export.exporting import Exported
 from selective.export.judge import EXPORTING, SCRIPTING, TRACING, Conversion, Refusal, judge
 from selective.export.methods import Method
+from selective.export.probes import Probe
 from selective.export.reference import Subject
 from selective.export.scripting import script
 from selective.export.tracing import trace
@@ -29,6 +30,7 @@ from selective.lite.findings.training import training_mode
 from selective.lite.gate.within_lock import within_lock
 from selective.read.models import model_selection, read_model
 
+_MOST_TRACES = 4
 _Judged = tuple[Conversion, list[Refusal]]
 
 
@@ -40,6 +42,8 @@ class Candidate:
     inputs: dict[str, dict[str, np.ndarray]]
     """For each method, the inputs of its sample."""
     refusals: Sequence[Refusal]
+    obstacle: str | None = None
+    """Why the module was not scripted, if that was tried."""
 
 
 def search(subject: Subject, shapes: object, options: CompileOptions, scratch: Path) -> Candidate:
@@ -70,7 +74,7 @@ def search(subject: Subject, shapes: object, options: CompileOptions, scratch: P
             hint="Change the code that is named, or wrap the part of the module that you need.",
         ) from next(iter(failures.values()))
     _refuse_training(subject.module, best.path)
-    return best
+    return replace(best, obstacle=cause_of(failures[SCRIPTING]) if SCRIPTING in failures else None)
 
 
 def _attempts(
@@ -84,9 +88,8 @@ def _attempts(
         conversion = script(subject)
         return conversion, judge(conversion, subject)
 
-    def traced(inputs: dict[str, Arguments], _: ExitStack) -> _Judged:
-        conversion = trace(subject, inputs)
-        refusals = judge(conversion, subject)
+    def traced(first: dict[str, Arguments], _: ExitStack) -> _Judged:
+        conversion, refusals = _traced_with_ones(subject, first)
         for each in subject.references:
             own = [refusal for refusal in refusals if refusal.method is each.method]
             if own and len(own) == len(each.probes) - 1:
@@ -112,6 +115,24 @@ def _attempts(
     if any(general[name] is not examples[name] for name in examples):
         yield TRACING, partial(traced, general)
     yield TRACING, partial(traced, examples)
+
+
+def _traced_with_ones(subject: Subject, first: dict[str, Arguments]) -> _Judged:
+    """A size of 1 that goes another way, as one token does, gets a trace of its own."""
+    cases = {name: [given] for name, given in first.items()}
+    conversion = trace(subject, cases)
+    refusals = judge(conversion, subject)
+    for refusal in sorted(refusals, key=lambda each: each.probe.ones):
+        method, probe = refusal.method, refusal.probe
+        own = cases[method.name]
+        is_open = any(each.probe is probe for each in refusals) and len(own) < _MOST_TRACES
+        if is_open and probe.ones > Probe("", own[0]).ones:
+            with suppress(Exception):  # The traces so far are right without it.
+                more = trace(subject, cases | {method.name: [*own, probe.arguments]})
+                if len(fewer := judge(more, subject)) < len(refusals):
+                    conversion, refusals = more, fewer
+                    own.append(probe.arguments)
+    return conversion, refusals
 
 
 def _is_more_than_export_keeps(method: Method) -> bool:

@@ -64,6 +64,8 @@ def is_within(method: Method, given: Arguments, shapes: Any) -> bool:
     def allows(spec: Any, size: int, example: int) -> bool:
         if spec is None or isinstance(spec, int) or spec == Dim.STATIC:
             return size == example
+        if hasattr(spec, "fn") and (size - example) % (spec.fn(1) - spec.fn(0)):
+            return False
         least, most = getattr(spec, "min", None), getattr(spec, "max", None)
         return bool((least or 0) <= size <= (math.inf if most is None else most))
 

@@ -6,7 +6,6 @@ the trace gains a check that it would see the same again.
 
 from __future__ import annotations
 
-import inspect
 import keyword
 import traceback
 import warnings
@@ -51,17 +50,20 @@ _TO_VALUE = ("__complex__", "__float__", "__index__", "__int__", "item", "tolist
 _HARMLESS = ("safely ignore", "Iterating over a tensor")
 
 
-def trace(subject: Subject, inputs: Mapping[str, Arguments]) -> Frozen:
-    """Each method takes only the arguments that hold tensors. The rest become constants."""
+def trace(subject: Subject, cases: Mapping[str, Sequence[Arguments]]) -> Frozen:
+    """Each method takes only the arguments that hold tensors. The rest become constants.
+
+    It is traced on each of its cases, and runs the last one whose sizes of 1 the input has too.
+    """
     jit = import_module("torch.jit")
     checks = jit.CompilationUnit(_CHECKS)
     methods = [each.method for each in subject.references]
-    tensors = {
-        name: {key: value for key, value in given.items() if tensors_in(value)}
-        for name, given in inputs.items()
-    }
-    flat = {each.name: _flat_method(each, list(tensors[each.name]), checks) for each in methods}
-    examples = {name: tuple(copied(given).values()) for name, given in tensors.items()}
+    flat, examples = {}, {}
+    for method in methods:
+        for place, given in enumerate(cases[method.name]):
+            name = f"{method.name}_{place}_"
+            flat[name] = _flat_method(method, checks)
+            examples[name] = tuple(_with_tensors(copied(given)).values())
     with borrowed(subject.module) as lent, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", jit.TracerWarning)
         bridge = type("Traced", (Bridge,), flat)(lent, subject.state)
@@ -73,10 +75,41 @@ def trace(subject: Subject, inputs: Mapping[str, Arguments]) -> Frozen:
         if each.category is jit.TracerWarning and not any(part in text for part in _HARMLESS):
             reason = text.partition(" might cause")[0]
             raise InputError(f"{reason} cannot be traced (at {each.filename}:{each.lineno})")
+    for method in methods:
+        parameters = traced._c._get_method(f"{method.name}_0_").schema.arguments[1:]
+        types = [each.type.annotation_str for each in parameters]
+        traced._actual_script_module.define(_chooser(method.name, types, cases[method.name]))
     return freeze(traced, methods, TRACING, tuple(places))
 
 
-def _flat_method(method: Method, names: Sequence[str], checks: Any) -> Callable[..., Any]:
+def _with_tensors(given: Arguments) -> Arguments:
+    return {key: value for key, value in given.items() if tensors_in(value)}
+
+
+def _chooser(method: str, types: Sequence[str], cases: Sequence[Arguments]) -> str:
+    """The method's TorchScript. A wrong choice gives an error, since each trace has its checks."""
+    names = [
+        key if key.isidentifier() and key.isascii() and not keyword.iskeyword(key) else f"input_{n}"
+        for n, key in enumerate(_with_tensors(cases[0]))
+    ]
+    declared = "".join(f", {name}: {kind}" for name, kind in zip(names, types, strict=True))
+    lines = [f"def {method}(self{declared}):"]
+    for place, case in reversed(list(enumerate(cases))):
+        call = f"return self.{method}_{place}_({', '.join(names)})"
+        tests = [
+            f"{name}.dim() == {value.ndim} and {name}.size({dim}) == 1"
+            for name, value in zip(names, _with_tensors(case).values(), strict=True)
+            if isinstance(value, torch.Tensor)
+            for dim in range(value.ndim)
+            if value.shape[dim] == 1
+        ]
+        lines += (
+            [f"  if {' and '.join(tests) or False}:", f"    {call}"] if place else [f"  {call}"]
+        )
+    return "\n".join(lines) + "\n"
+
+
+def _flat_method(method: Method, checks: Any) -> Callable[..., Any]:
     """The method as the tracer needs it: tensors in, and a tensor or a flat tuple of them out."""
 
     def function(self: Bridge, *values: Any) -> Any:
@@ -92,11 +125,6 @@ def _flat_method(method: Method, names: Sequence[str], checks: Any) -> Callable[
             raise InputError(f"{method.name} returns None, which a trace cannot")
         return flattened(result)
 
-    # The tracer names the arguments after these.
-    if all(name.isidentifier() and not keyword.iskeyword(name) for name in names):
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        parameters = [inspect.Parameter(name, kind) for name in ("self", *names)]
-        function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return function
 
 

@@ -34,12 +34,21 @@ def test_a_branch_on_values_is_scripted(path):
 
 def test_a_trace_checks_that_an_input_goes_its_way(path):
     module = Unscriptable(Branches())
-    with pytest.warns(ExportWarning, match="negated values"):
+    with pytest.warns(ExportWarning, match="(?s)negated values.*Scripting .* variable number"):
         saved = save_model(module, X, path)
     assert saved.is_traced and __file__ in saved.assumptions[0]
     assert_same(load(path), module, torch.rand(5, 1))
     assert_refuses(load(path), "does not go the way", -X)
     assert_refuses(load(path), "must have dtype float32 and 2 dimensions", X.double())
+
+
+def test_a_size_of_one_has_a_trace_of_its_own(path):
+    linear = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(4, 2)))
+    module = Unscriptable(lambda x: linear(x) * (2 if x.shape[1] > 1 else 3))
+    module.linear = linear
+    assert save_model(module, X[None], path).is_traced
+    for sizes in ((1, 1), (2, 1), (1, 5), (2, 5)):
+        assert_same(load(path), module, torch.randn(*sizes, 4))
 
 
 def limit(_, inputs: tuple[Tensor], result: Tensor) -> Tensor:
