@@ -12,24 +12,24 @@
 #
 #   sources    our files under selective/lite/cpp, besides those that `all_need`
 
-all_need: [operators/operator.cpp, operators/image.cpp, routes/route.cpp, routes/kernels.cpp, routes/product.cpp]
+all_need: [operators/operator.cpp, operators/image.cpp, routes/route.cpp, routes/kernels.cpp, routes/product.cpp, routes/tiles.cpp]
 
 groups:
   convolution:
     description: convolutions with their batch norm, residual addition and activation
-    sources: [operators/convolution.cpp, operators/depthwise.cpp, operators/ending.cpp, operators/packing.cpp, operators/tiles.cpp, routes/activation_kernels.cpp, routes/dense_convolution.cpp, routes/depthwise.cpp]
+    sources: [operators/convolution.cpp, operators/depthwise.cpp, operators/ending.cpp, operators/packing.cpp, routes/activation_kernels.cpp, routes/dense_convolution.cpp, routes/depthwise.cpp]
     schemas:
       # `padding` has two numbers for each axis: before, and after.
       - "selective::convolution(Tensor input, Tensor weight, bool has_bias, int[] kernel, int[] stride, int[] padding, int[] dilation, int groups, Tensor? added, str activation, float[] parameters) -> Tensor"
   transposed_convolution:
     description: transposed convolutions with their batch norm and activation
-    sources: [operators/transposed_convolution.cpp, operators/ending.cpp, operators/packing.cpp, operators/tiles.cpp, routes/activation_kernels.cpp]
+    sources: [operators/transposed_convolution.cpp, operators/ending.cpp, operators/packing.cpp, routes/activation_kernels.cpp]
     schemas:
       # Here `weight` has a row for each output of each tap, and no bias.
       - "selective::transposed_convolution(Tensor input, Tensor weight, Tensor? bias, int[] kernel, int[] stride, int[] padding, int[] output_padding, int[] dilation, str activation, float[] parameters) -> Tensor"
   linear:
     description: linear layers with their residual addition and activation
-    sources: [operators/linear.cpp, operators/ending.cpp, operators/packing.cpp, operators/tiles.cpp, routes/activation_kernels.cpp]
+    sources: [operators/linear.cpp, operators/ending.cpp, operators/packing.cpp, routes/activation_kernels.cpp]
     schemas:
       - "selective::linear(Tensor input, Tensor weight, bool has_bias, Tensor? added, str activation, float[] parameters) -> Tensor"
   elementwise:

@@ -19,7 +19,7 @@ linear_route:
   optimize: speed
   operators: [aten::linear, aten::addmm, aten::mm, aten::bmm]
   parts: &xnnpack [xnnpack_core]
-  sources: [routes/linear.cpp, routes/weights.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
+  sources: [routes/linear.cpp, routes/weights.cpp, routes/product.cpp, routes/tiles.cpp, routes/route.cpp, routes/kernels.cpp]
 
 blas_route:
   description: products inside other kernels run on XNNPACK's microkernels
@@ -27,7 +27,7 @@ blas_route:
   optimize: speed
   operators: ["aten::*mm*", "aten::*slow_conv*"]
   parts: *xnnpack
-  sources: [routes/blas.cpp, routes/product.cpp, routes/kernels.cpp]
+  sources: [routes/blas.cpp, routes/product.cpp, routes/tiles.cpp, routes/kernels.cpp]
   flags: {aten/src/ATen/native/CPUBlas.cpp: [-Dsgemm_=selective_sgemm]}
 
 convolution_route:
@@ -36,7 +36,7 @@ convolution_route:
   optimize: speed
   operators: [aten::_convolution]
   parts: *xnnpack
-  sources: [routes/convolution.cpp, routes/dense_convolution.cpp, routes/depthwise.cpp, routes/weights.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
+  sources: [routes/convolution.cpp, routes/dense_convolution.cpp, routes/depthwise.cpp, routes/weights.cpp, routes/product.cpp, routes/tiles.cpp, routes/route.cpp, routes/kernels.cpp]
 
 attention_route:
   description: attention runs on XNNPACK's microkernels
@@ -44,7 +44,7 @@ attention_route:
   optimize: speed
   operators: [aten::_scaled_dot_product_flash_attention_for_cpu]
   parts: *xnnpack
-  sources: [routes/attention.cpp, routes/product.cpp, routes/route.cpp, routes/kernels.cpp]
+  sources: [routes/attention.cpp, routes/product.cpp, routes/tiles.cpp, routes/route.cpp, routes/kernels.cpp]
 
 softmax_route:
   description: softmax runs on XNNPACK's microkernels

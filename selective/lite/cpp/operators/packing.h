@@ -6,9 +6,6 @@
 
 namespace selective::operators {
 
-// Those that `packed_for_products` packs for.
-const Kernels& layer_kernels();
-
 struct Weight {
   // From two arguments: the tensor, and whether its rows start with a bias.
   explicit Weight(const IValue* arguments);
@@ -22,7 +19,7 @@ struct Weight {
 
   // Whether packing would hold a second copy that is large, or that lasts.
   bool is_dear_to_pack() const;
-  // The panels of each group, one group after another.
+  // For `layer_kernels`: the panels of each group, one group after another.
   const float* packed_for_products(size_t groups) const;
   // For each pass of `taps` factors, and each tile of outputs: a bias, and then those factors.
   const float* packed_for_depthwise(size_t taps, size_t tile) const;

@@ -101,15 +101,6 @@ const Kernels& kernels() {
   return chosen;
 }
 
-const Kernels& kernels_for([[maybe_unused]] size_t columns) {
-#if XNN_ARCH_X86 || XNN_ARCH_X86_64
-  // Only AVX-512's tiles are wider than these.
-  static const Kernels narrow = fma3_kernels();
-  if (columns <= narrow.columns && narrow.columns < kernels().columns) return narrow;
-#endif
-  return kernels();
-}
-
 Scratch::Scratch(size_t count)
     : memory_(count ? c10::alloc_cpu(bytes(count) + 2 * alignment) : nullptr, c10::free_cpu) {}
 

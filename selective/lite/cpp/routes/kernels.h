@@ -37,8 +37,8 @@ bool has_vector_kernels();
 // Those, or else scalar ones, which do not clamp.
 const Kernels& kernels();
 
-// For a product of so few columns that the usual tile might be mostly padding.
-const Kernels& kernels_for(size_t columns);
+// The same, with half panels where there are kernels for them.
+const Kernels& layer_kernels();
 
 extern const xnn_f32_minmax_params unclamped;
 

@@ -48,7 +48,7 @@ void compute_directly(const Product& product) {
 // read where it is, so that it needs no packed copy.
 void compute_transposed(const Product& product) {
   const Matrix weight = product.right.transposed(), input = product.left.transposed();
-  const Kernels& with = kernels_for(input.columns);
+  const Kernels& with = layer_kernels();
   const size_t depth = input.rows, tile = 16 * with.rows, width = block_width(depth);
   const Scratch packed(packed_size(depth, input.columns, with));
   spread_range(
@@ -170,6 +170,13 @@ void pack(const Matrix& matrix, const float* bias, float* packed, const Kernels&
   // The lanes past the last column are computed too, and stray denormals would slow that down.
   float* const last_panel = packed + packed_size(depth, matrix.columns - rest, with);
   clear(last_panel, packed_size(depth, rest, with));
+  if (with.in_half_panel(rest)) {
+    const size_t whole = matrix.columns - rest;
+    if (bias) std::copy_n(bias + whole, rest, last_panel);
+    gather(matrix.columns_from(whole, rest), last_panel + width / 2, width / 2);
+    if (whole) pack(matrix.columns_from(0, whole), bias, packed, with);
+    return;
+  }
   if (matrix.has_dense_rows()) {
     return with.pack_rows(
         1, matrix.columns, depth, width, 1, 1, matrix.row_step, matrix.data, bias, nullptr, packed,
@@ -259,8 +266,9 @@ void compute(const Product& product) {
   // Each way's multiplications, with the padding of its last panel, and the floats that it moves.
   const double move = 1.5 * panel;
   const double directly = depth * (rows * rounded_up(columns, panel) + move * columns);
-  const double transposed = depth * columns * rounded_up(rows, kernels_for(rows).columns) +
-      move * rows * (depth + columns);
+  const size_t saved = layer_kernels().in_half_panel(product.left.rows) ? panel / 2 : 0;
+  const double transposed =
+      depth * columns * (rounded_up(rows, panel) - saved) + move * rows * (depth + columns);
   const bool can_transpose = !product.packed_right && product.right.transposed().has_dense_rows();
   can_transpose&& transposed < directly ? compute_transposed(product) : compute_directly(product);
 }

@@ -1,6 +1,6 @@
-// AVX-512's tile has 32 columns, and many layers of small networks would leave half of one empty.
-// XNNPACK has kernels for 16, but builds them only for its own tests.
-#include "packing.h"
+// AVX-512's tile has 32 columns, and small layers and short inputs would often leave half of one
+// empty. XNNPACK has kernels for 16, but builds them only for its own tests.
+#include "kernels.h"
 
 #if XNN_ARCH_X86_64 && !XNN_PLATFORM_MOBILE && \
     __has_include(<f32-igemm/gen/f32-igemm-7x16-minmax-avx512f-broadcast.c>)
@@ -30,7 +30,7 @@ namespace half {
 #endif
 #endif
 
-namespace selective::operators {
+namespace selective::routes {
 
 const Kernels& layer_kernels() {
   static const Kernels chosen = [] {
@@ -48,4 +48,4 @@ const Kernels& layer_kernels() {
   return chosen;
 }
 
-} // namespace selective::operators
+} // namespace selective::routes
