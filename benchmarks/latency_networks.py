@@ -71,7 +71,7 @@ def _network(name):
     # Without real statistics, the values shrink to denormals, which are slow.
     for each in module.modules():
         if isinstance(each, torch.nn.BatchNorm2d):
-            each.momentum = 1
+            each.momentum = 1.0
     module(torch.randn(2, 3, side, side))
     return module.eval(), (torch.randn(1, 3, side, side),)
 

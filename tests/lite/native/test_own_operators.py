@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import torch
 from operator_suite.run import LOADS, run_suite
-from own_cases import cases
+from own_cases import cases, norm
 from own_suite import FORMS, write_own_suite
 
 import selective
-from selective.core.compiled import OPERATORS_VERSION
+from selective.core.compiled import OPERATORS_VERSION, is_own
 
 pytestmark = pytest.mark.native
 
@@ -107,6 +107,16 @@ def test_a_model_of_version_1_still_runs_and_a_newer_one_is_refused(built, fixtu
     newer = with_version(fixtures / KEPT, OPERATORS_VERSION + 1)
     with pytest.raises(selective.SelectiveError, match=f"version {OPERATORS_VERSION + 1} of"):
         selective.open_runtime(built.folder).load(newer.read_bytes())
+
+
+def test_a_scripted_model_needs_no_more(built, export, tmp_path):
+    layers = (torch.nn.Conv2d(3, 8, 3), norm(8), torch.nn.ReLU(True), torch.nn.Conv2d(8, 4, 1))
+    x = np.random.default_rng(0).normal(size=(2, 3, 9, 10)).astype(np.float32)
+    model, sample = export("scripted", torch.nn.Sequential(*layers), x)
+    selective.compile_model(model, tmp_path / "compiled.ptl")
+    called = selective.read_inputs([tmp_path / "compiled.ptl"]).selection.operators
+    assert all(map(is_own, called))
+    built.assert_matches(tmp_path / "compiled.ptl", sample)
 
 
 def test_a_wrong_dtype_is_refused(suite, built):

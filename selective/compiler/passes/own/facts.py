@@ -29,6 +29,8 @@ class Facts:
 
     uses: Counter[Value]
     makers: dict[Value, Node]
+    normalised: dict[Argument, Weight]
+    """The inputs of batch norms, each with its stored means."""
     ranks: dict[Value, int] = field(default_factory=dict)
     """Of float32 images, or of those in a list."""
     near: set[Value] = field(default_factory=set)
@@ -40,10 +42,12 @@ class Facts:
         blocks = [graph, *(block for node in nodes for block in node.blocks)]
         lists = [*(node.arguments for node in nodes), *(tuple(each.outputs) for each in blocks)]
         makers = {value: node for node in nodes for value in node.outputs}
-        return Facts(Counter(values_in(lists)), makers)
+        norms = (node.arguments for node in nodes if node.operator == "aten::batch_norm")
+        means = {given[0]: given[3] for given in norms if isinstance(given[3], Weight)}
+        return Facts(Counter(values_in(lists)), makers, means)
 
     def copy(self) -> Facts:
-        return Facts(self.uses, self.makers, dict(self.ranks), set(self.near))
+        return Facts(self.uses, self.makers, self.normalised, dict(self.ranks), set(self.near))
 
     def rank(self, tensor: Argument) -> int | None:
         """If it is known to be float32."""

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from selective.compiler.passes.own.facts import Facts
 from selective.compiler.passes.own.followers import (
     activation_of,
@@ -23,18 +21,25 @@ from selective.compiler.passes.own.images import (
     leading,
     shuffle_of,
 )
+from selective.compiler.passes.own.inferred import any_layer
 from selective.compiler.passes.own.layers import (
     CONVOLUTION,
     LINEAR,
     Layer,
-    layer_of,
     with_padding_of,
 )
 from selective.compiler.passes.own.layouts import Layouts, strides_that_matter
 from selective.compiler.passes.own.stored import StoredLayers
 from selective.graph.aliasing import Aliasing, may_write
-from selective.graph.arrays import computed_weight
-from selective.graph.ir import Argument, Graph, Node, Storage, Symbol, Value, Weight, values_in
+from selective.graph.ir import (
+    Argument,
+    Graph,
+    Node,
+    Storage,
+    Symbol,
+    Value,
+    values_in,
+)
 from selective.graph.schemas import Schemas
 
 
@@ -142,33 +147,11 @@ class _Block:
 
     def _layer(self, node: Node) -> Layer | None:
         tensor = node.arguments[0]
-        layer = layer_of(node, self._facts.rank(tensor)) or self._normalisation(node)
+        layer = any_layer(node, self._facts)
         if not layer or layer.weight.storage in self._whole.choices.untouched:
             return None
         padder = self._unchanged.get(tensor) if isinstance(tensor, Value) else None
         return (padder and with_padding_of(layer, padder)) or layer
-
-    def _normalisation(self, node: Node) -> Layer | None:
-        """One that no convolution comes just before is a depthwise one of a single tap."""
-        tensor, rank = node.arguments[0], self._facts.common_rank(node.arguments[0])
-        mean = node.arguments[3] if rank and "batch_norm" in node.operator else None
-        if not (rank and isinstance(mean, Weight) and (size := mean.type.fixed_shape)):
-            return None
-        if not (size[0] and (scaling := scaling_of(node, tensor, size[0], rank))):
-            return None
-        shape, each = (size[0], *(1,) * (rank - 1)), (1,) * (rank - 2)
-        return Layer(
-            operator=CONVOLUTION,
-            input=tensor,
-            weight=computed_weight("Float", shape, lambda: np.ones(shape, np.float32)),
-            bias=None,
-            stride=each,
-            padding=(0, 0) * len(each),
-            dilation=each,
-            groups=size[0],
-            like=tensor,
-            scalings=(scaling,),
-        )
 
     def _shuffle(self, node: Node) -> Call | None:
         found = shuffle_of(node, self._facts)
