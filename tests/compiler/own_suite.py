@@ -8,12 +8,12 @@ import selective
 FORMS = ("program", "trace")
 
 
-def write_own_suite(folder, forms=FORMS):
+def write_own_suite(folder, forms=FORMS, given=None):
     """FOLDER/models holds the compiled models, as CASE.FORM.ptl."""
     for name in ("given", "models"):
         (folder / name).mkdir(exist_ok=True)
     models = []
-    for name, case in cases().items():
+    for name, case in (given or cases()).items():
         for form in forms:
             file = f"models/{name}.{form}.ptl"
             selective.compile_model(case.save(folder / "given" / name, form), folder / file)

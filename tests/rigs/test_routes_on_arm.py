@@ -1,4 +1,4 @@
-"""The fast routes on the android-arm64 rig: their answers, and which kernels qemu saw run."""
+"""Routes and our operators on the android-arm64 rig: their answers, and which kernels ran."""
 
 import re
 
@@ -6,6 +6,8 @@ import pytest
 from operator_suite import route_cases
 from operator_suite.export import write_suite
 from operator_suite.run import run_suite
+from own_cases import cases
+from own_suite import write_own_suite
 
 pytestmark = pytest.mark.rigs
 
@@ -30,8 +32,16 @@ def suite(tmp_path_factory, rigs, build):
     return folder, models, build(folder / "selective.yaml", "--target", target, "--no-lto")
 
 
-@pytest.mark.parametrize("name", KERNELS)
-def test_a_route_is_taken_and_gives_the_desktops_answers(suite, name, llvm, tmp_path):
+@pytest.fixture(scope="module")
+def compiled_suite(tmp_path_factory, rigs, build):
+    folder = tmp_path_factory.mktemp("own")
+    models = write_own_suite(folder, ["trace"])
+    target = rigs("android") / "android-arm64.yaml"
+    return folder, models, build(*(folder / m.file for m in models), "--target", target, "--no-lto")
+
+
+def functions_entered(suite, name, llvm, tmp_path):
+    """By the models of this name, which must give the desktop's answers."""
     folder, models, built = suite
     logs = ["-d", "in_asm", "-D", tmp_path / "qemu", "-E", f"LD_DEBUG_OUTPUT={tmp_path}/loader"]
     emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_DEBUG=files", *logs]
@@ -45,6 +55,19 @@ def test_a_route_is_taken_and_gives_the_desktops_answers(suite, name, llvm, tmp_
     entered = {int(address, 16) - int(base, 16) for address in run}
     symbols = llvm("nm", "-U", built.folder / "debug/libselective_runtime.so.debug")
     rows = re.findall(r"^(\w+) \w (\S+)", symbols, re.M)
-    functions = [symbol for address, symbol in rows if int(address, 16) in entered]
+    return [symbol for address, symbol in rows if int(address, 16) in entered]
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_route_is_taken_and_gives_the_desktops_answers(suite, name, llvm, tmp_path):
+    functions = functions_entered(suite, name, llvm, tmp_path)
     assert any(re.match(KERNELS[name], each) for each in functions)
     assert any("selective6routes" in each for each in functions)
+
+
+@pytest.mark.parametrize("name", [name for name in cases() if name != "shared"])
+def test_our_operators_take_neon_kernels_and_give_them_too(compiled_suite, name, llvm, tmp_path):
+    functions = functions_entered(compiled_suite, name, llvm, tmp_path)
+    layers = [each for each in functions if re.match(r"xnn_f32_(i?gemm|dwconv)\w*_ukernel", each)]
+    assert layers and all("neon" in each for each in layers)
+    assert any("selective9operators" in each for each in functions)

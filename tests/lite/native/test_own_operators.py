@@ -9,6 +9,7 @@ import pytest
 import torch
 from operator_suite.run import LOADS, run_suite
 from own_cases import cases, norm
+from own_random import random_case
 from own_suite import FORMS, write_own_suite
 
 import selective
@@ -43,13 +44,22 @@ def test_they_give_the_desktops_answers(suite, built, threads, load):
 
 
 # Without AVX, without FMA, and without AVX-512.
-@pytest.mark.parametrize("processor", ["Nehalem", "SandyBridge", "EPYC"])
+@pytest.mark.parametrize(
+    "processor", ["Nehalem", pytest.param("SandyBridge", marks=pytest.mark.long), "EPYC"]
+)
 def test_other_processors_give_them_too(suite, built, processor, require_tool):
     if built.manifest["platform"]["architecture"] != "x86_64":
         pytest.skip("these are x86-64 processors")
     emulator = [require_tool("qemu-x86_64"), "-cpu", f"{processor},check=off"]
     traces = [model for model in suite[1] if model.group == FORMS[-1]]
     assert_same(run_suite(suite[0], traces, built.folder, emulator=emulator))
+
+
+@pytest.mark.long
+def test_random_networks_give_them_too(build, tmp_path):
+    models = write_own_suite(tmp_path, ["trace"], {f"seed_{n}": random_case(n) for n in range(100)})
+    folder = build(*(tmp_path / model.file for model in models)).folder
+    assert_same(run_suite(tmp_path, models, folder))
 
 
 @contextmanager
