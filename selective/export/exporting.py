@@ -31,7 +31,7 @@ from selective.graph.schemas import default_schemas
 
 # Each costs an export, and a copy of the code. The weights are stored once.
 _MOST_EXPORTS = 8
-_MOST_FOR_OTHER_SIZES = 3
+_MOST_FOR_OTHER_SIZES = 4
 _MOST_CORRECTIONS = 3
 
 
@@ -44,6 +44,8 @@ class Exported:
         self._subject, self._shapes, self._files = subject, shapes, files
         self._programs: dict[str, list[Program]] = {}
         """A method runs the last one that takes its input."""
+        self.is_patchy = False
+        """Whether a larger input needed a program of its own, as then others may have none."""
 
     def convert(self) -> list[Refusal]:
         for reference in self._subject.references:
@@ -109,6 +111,7 @@ class Exported:
         general = reference.probes[0]
         ordered = sorted(reference.probes, key=lambda p: (p is not general, p.ones))
         example, stuck = _numbers(method, method.example), set[Place]()
+        widest = _numbers(method, general.arguments)
         exports = other_sizes = 0
         for probe in (each for each in ordered if self._is_wanted(method, each)):
             numbers = _numbers(method, probe.arguments)
@@ -135,6 +138,7 @@ class Exported:
             stuck |= fixed
             if not fixed:
                 programs.append(program)
+                self.is_patchy |= is_other_size and any(numbers[at] > widest[at] for at in numbers)
 
     def _shapes_of(self, method: Method) -> Any:
         return self._shapes if method.name == "forward" else None

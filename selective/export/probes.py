@@ -55,6 +55,11 @@ def probes(method: Method, accepts: Callable[[Arguments], bool]) -> list[Probe]:
         if 0 not in places and not any(axes < other for other in groups):
             resize(axes, length * 2)
             resize(axes, max(length // 2 - 1, 2))
+    for axes, length in groups.items():
+        if all(place for _, place in axes) and not any(axes < other for other in groups):
+            # In the least input, a size inside the model is likely to be 1.
+            halves = (length >> times for times in reversed(range(2, length.bit_length() - 1)))
+            next((each for each in halves if resize(axes, each)), None)
     ones = [axes for axes in groups if resize(axes, 1)]
     several = (each for size in range(2, len(ones) + 1) for each in combinations(ones, size))
     for chosen in islice(several, _MOST_COMBINATIONS):

@@ -51,13 +51,18 @@ def search(subject: Subject, shapes: object, options: CompileOptions, scratch: P
     failures: dict[str, Exception] = {}
     best: Candidate | None = None
     for place, (way, convert) in enumerate(_attempts(subject, shapes)):
+        is_patchy = bool(
+            best and isinstance(best.conversion, Exported) and best.conversion.is_patchy
+        )
         # A trace takes fewer kinds of arguments and results, so it is the last resort.
-        if best and (not best.refusals or (way == TRACING and best.conversion.way != TRACING)):
+        if best and (
+            not (best.refusals or is_patchy) or (way == TRACING and best.conversion.way != TRACING)
+        ):
             break
         try:
             with ExitStack() as files:
                 conversion, refusals = convert(files)
-                if best is None or len(refusals) < len(best.refusals):
+                if best is None or len(refusals) < len(best.refusals) + is_patchy:
                     inputs = _sample_inputs(conversion, subject)
                     path = scratch / f"{place}.ptl"
                     within_lock(partial(conversion.write, path), path, options)

@@ -60,6 +60,12 @@ def test_recurrent_layers_take_any_length(path, make):
         assert_same(load(path), module, torch.randn(*sizes, 4))
 
 
+def test_the_least_input_that_the_module_takes_works(path):
+    module = nn.Sequential(nn.Conv1d(2, 2, 8, 8), Unscriptable(lambda x: x.squeeze(2)))
+    save_model(module, torch.randn(1, 2, 64), path)
+    assert_same(load(path), module, torch.randn(2, 2, 9))
+
+
 def test_another_dtype_rank_or_branch_gets_an_error(path):
     def function(x):
         x = x / 255 if x.dtype == torch.uint8 else x

@@ -32,6 +32,17 @@ def test_a_branch_on_values_is_scripted(path):
     assert_same(load(path), Branches(), -X)
 
 
+class Pads(nn.Module):
+    def forward(self, x):
+        return x * 2 if x.size(1) % 7 == 4 else x * 3 if x.size(1) % 7 < 3 else x
+
+
+def test_many_branches_on_sizes_are_scripted(path):
+    assert save_model(Pads(), X, path).way == "scripting"
+    for length in range(1, 9):
+        assert_same(load(path), Pads(), torch.randn(2, length))
+
+
 def test_a_trace_checks_that_an_input_goes_its_way(path):
     module = Unscriptable(Branches())
     with pytest.warns(ExportWarning, match="(?s)negated values.*Scripting .* variable number"):
