@@ -45,7 +45,7 @@ class Exported:
         self._programs: dict[str, list[Program]] = {}
         """A method runs the last one that takes its input."""
         self.is_patchy = False
-        """Whether a larger input needed a program of its own, as then others may have none."""
+        """Whether an ordinary size needed a program of its own, as then others may have none."""
 
     def convert(self) -> list[Refusal]:
         for reference in self._subject.references:
@@ -138,7 +138,8 @@ class Exported:
             stuck |= fixed
             if not fixed:
                 programs.append(program)
-                self.is_patchy |= is_other_size and any(numbers[at] > widest[at] for at in numbers)
+                is_tiny = any(numbers[at] <= widest[at] // 4 for at in numbers)
+                self.is_patchy |= is_other_size and not is_tiny
 
     def _shapes_of(self, method: Method) -> Any:
         return self._shapes if method.name == "forward" else None
