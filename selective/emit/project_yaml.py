@@ -49,6 +49,9 @@ models:
 # rtol: 1e-4
 # atol: 1e-5
 
+# Whether live dropout and batch statistics are meant.
+# allow_training: true
+
 # The build fails if the library is larger.
 # max_size: 4 MB
 

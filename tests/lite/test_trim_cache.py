@@ -78,7 +78,10 @@ def built(write, complete_manifest):
     def build(name, entries):
         library = write(f"{name}/lib/libselective_runtime.so", name).read_bytes()
         record = {"size": len(library), "sha256": hashlib.sha256(library).hexdigest()}
-        folder = write(f"{name}/manifest.json", json.dumps(complete_manifest({"library": record})))
+        folder = write(
+            f"{name}/manifest.json",
+            json.dumps(complete_manifest({"optimize": "speed", "library": record})),
+        )
         origin = {"source": None, "tree": "", "compiler": "", "target": "host", "emulator": []}
         provenance = Provenance(**origin, custom_sources=[], entries=entries)
         remember(open_build(folder.parent).manifest, provenance)
