@@ -11,7 +11,7 @@ from selective.core.values import BadValueError, describe, text_at
 from selective.read.graph_formats import graph_text_format
 from selective.read.lists.operator_file import OPERATOR_FILE_KEYS
 from selective.read.models import is_model_file
-from selective.system.kinds import REPORT
+from selective.system.kinds import REPORT, SOURCE_LINES
 from selective.system.text import content_lines, decode, missing_file_hint, read_text, reading
 
 _MODEL_SUFFIXES = (".pt2", ".ptl", ".ff", ".pte", ".bpte")
@@ -24,8 +24,8 @@ _FOREIGN_FOLDER_MARKS = {
     "manifest.json",
     "pyvenv.cfg",
 }
-# Samples, and the weights that ExecuTorch can keep beside a program.
-_COMPANION_SUFFIXES = (".npz", ".ptd")
+# Samples, files of lines, and the weights that ExecuTorch can keep beside a program.
+_COMPANION_SUFFIXES = (".npz", ".lines.json", ".ptd")
 
 _KEYS = "|".join(key for key in OPERATOR_FILE_KEYS if key not in ("model", "debug_info"))
 _SIGN = rf"\b(?:{OPERATOR_NAME}|(?:{_KEYS})[\"']?\s*:)"
@@ -50,7 +50,7 @@ def files_in_folder(folder: Path) -> tuple[list[Path], list[Path]]:
             for path in (Path(parent, name) for name in files if not name.startswith(".")):
                 if _is_meant_as_input(path):
                     found.append(path)
-                elif path.suffix not in _COMPANION_SUFFIXES:
+                elif not path.name.endswith(_COMPANION_SUFFIXES):
                     skipped.append(path)
     return sorted(found), sorted(skipped)
 
@@ -101,7 +101,7 @@ def _is_meant_as_input(path: Path) -> bool:
         return False
     if is_model_file(path):
         return True
-    if REPORT.holds(path):
+    if REPORT.holds(path) or SOURCE_LINES.holds(path):
         return False
     with path.open("rb") as file:
         head = decode(file.read(2**16))

@@ -56,6 +56,7 @@ def test_names_are_unique_and_never_absolute(write):
 def test_a_folder_gives_its_inputs_and_says_what_it_skipped(write, model, fixtures):
     write("deep/er/ops.txt", "# needed\naten::tanh")
     write("net.npz", (fixtures / "mobilenet_v2.npz").read_bytes())
+    write("net.lines.json", '{"format_version":1,"lines_of":"0","places":[["f","aten::add"]]}')
     write("README.md", "- aten::sin is not used")
     write("export.py", "print('aten::cos')")
     write("labels.txt", "cat\ndog")
