@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from selective.builds.closeness import DEFAULT_RTOL, Floats
+from selective.builds.ties import with_ties_in_order
 from selective.core.inputs import Source
 from selective.core.project import Project
 
@@ -46,6 +47,16 @@ def compare(
 
     The first problem also gives a tolerance with which every output would pass, if there is one.
     """
+    found = _compare(actual, expected, tolerance)
+    if found[0] and (ordered := with_ties_in_order(actual, expected)) is not actual:
+        again = _compare(ordered, expected, tolerance)
+        return found if again[0] else again
+    return found
+
+
+def _compare(
+    actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], tolerance: Tolerance
+) -> tuple[list[str], float]:
     none_passes = "No tolerance would pass."
     if len(actual) != len(expected):
         counts = f"the model returned {len(actual)} outputs, and {len(expected)} are expected"
