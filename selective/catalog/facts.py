@@ -100,7 +100,11 @@ class Catalog:
     @cached_property
     def pytorchs_operators(self) -> Mapping[str, OperatorFacts]:
         """What `include_all_operators` stands for."""
-        return {name: facts for name, facts in self.operators.items() if not is_own(name)}
+        return {
+            name: facts
+            for name, facts in self.operators.items()
+            if not (is_own(name) or name.startswith("torchvision::"))
+        }
 
     @cached_property
     def stubs(self) -> Mapping[str, str]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from selective.catalog.older_calls import OlderCalls
     from selective.catalog.own_operators import OperatorGroup
     from selective.catalog.recipe import Recipe, SourcePins
+    from selective.catalog.torchvision import Torchvision
     from selective.catalog.tuning import Tuning
 
 _RELEASES = CONFIGS / "pytorch"
@@ -46,20 +47,26 @@ class Release:
 
     @cached_property
     def catalog(self) -> Catalog:
-        """With our own operators, which `operator_names` does without."""
+        """With our own operators and torchvision's, which `operator_names` does without."""
         from dataclasses import replace
 
         from selective.catalog.store import load_catalog
 
         stored, groups = load_catalog(self.catalog_path), self.own_operators.values()
         own = {name: facts for group in groups for name, facts in group.facts.items()}
-        return replace(stored, operators={**stored.operators, **own})
+        return self.torchvision.added_to(replace(stored, operators={**stored.operators, **own}))
 
     @cached_property
     def own_operators(self) -> dict[str, OperatorGroup]:
         from selective.catalog.own_operators import read_own_operators
 
         return read_own_operators(self._folder / "own_operators.yaml")
+
+    @cached_property
+    def torchvision(self) -> Torchvision:
+        from selective.catalog.torchvision import read_torchvision
+
+        return read_torchvision(self._folder / "torchvision.yaml")
 
     @cached_property
     def recipe(self) -> Recipe:

@@ -28,4 +28,5 @@ def export_cache(builds: Sequence[str | Path], folder: Path) -> None:
 
 
 def _downloads() -> set[str]:
-    return {Path(pin.file).name for pin in load_release().pins.debian}
+    release = load_release()
+    return {Path(pin.file).name for pin in (*release.pins.debian, release.torchvision.source)}

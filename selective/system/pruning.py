@@ -24,6 +24,7 @@ _FILES = {
 # `made_once` fills these, and leaves a lock beside each.
 _MADE_ONCE = {
     "builds": _KEY,
+    "libraries": "torchvision-[0-9a-f]{12}",
     "registries": _KEY,
     "sources": "(debian|excerpt|git)-[0-9a-f]{12}",
     "workspaces": "[0-9a-f]{16}",

@@ -74,7 +74,7 @@ def test_it_needs_no_torch_cache_or_compiler(fixtures, tmp_path):
     [
         ("- aten::rleu\n- aten::tanh", "error", "unknown-operator", "Did you mean aten::relu?"),
         ("- aten::add.Tensr", "error", "unknown-operator", "Did you mean aten::add.Tensor?"),
-        ("- torchvision::nms", "error", "foreign-operator", "custom_sources"),
+        ("- torchaudio::lfilter", "error", "foreign-operator", "custom_sources"),
         ("- aten::cudnn_convolution", "warning", "wrong-device", "on the CPU"),
         (TRACE.format("aten::relu", "aten::gone", "copy_"), "warning", "unknown-operator", "2.6.0"),
         (

@@ -176,7 +176,7 @@ def test_pytorchs_own_wording(pytorch_source, file, message, cause):
         ("aten::relu", "Vulkan", "device"),
         ("aten::add.out", "QuantizedCPU", "no-kernel"),
         ("quantized::conv2d.new", "CPU", "no-kernel"),
-        ("torchvision::nms", "CPU", "library"),
+        ("torchaudio::rnnt", "CPU", "library"),
     ],
 )
 def test_a_missing_kernel_has_many_causes(operator, backend, cause):

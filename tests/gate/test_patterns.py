@@ -27,7 +27,7 @@ def test_a_slip_stops_every_command(project, run_cli, model, pattern):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("pattern", ["torchvision::*", "*::nms"])
+@pytest.mark.parametrize("pattern", ["torchaudio::*", "*::rnnt"])
 def test_one_for_custom_operators_is_only_remarked_on(project, run_cli, model, pattern):
     project(model, pattern)
     for command in ("lock", "check", "audit --strict", *["gen -o out"] * model.endswith(".pte")):

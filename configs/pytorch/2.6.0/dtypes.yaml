@@ -186,6 +186,12 @@ rules:
   - {results: [numbers], rank: some, operators: arange}
   - {results: [numbers], operators: tensor as_tensor}
   - {results: [exact_numbers], rank: none, operators: prim::NumToTensor}
+  - {results: [Long], rank: some, makes: [Byte, Long], operators: "torchvision::nms"}
+  - {results: [same], rank: same, operators: "torchvision::roi_align torchvision::deform_conv2d"}
+  - results: [same, Int]
+    rank: same
+    makes: [Int]
+    operators: torchvision::roi_pool torchvision::ps_roi_align torchvision::ps_roi_pool
   # They compare the tensors in lists.
   - {makes: [Bool], operators: eq.Tensor_list ne.Tensor_list index.list_Tensor}
   # They only look at tensors, or move them about.

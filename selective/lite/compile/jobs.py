@@ -179,6 +179,15 @@ class JobPlanner:
         local = (f"-I{model.path.parent}",)
         return self._job(name, path, flags, digest(path.read_bytes()), local=local)
 
+    def of_library(
+        self, name: str, path: Path, header: str, defines: Sequence[str], folder: Path, pin: str
+    ) -> Job:
+        """A file of ours that includes kernels from `folder`, whose content `pin` stands for."""
+        flags = (*self._flags(self.workspace.units[_HOT_MODEL], cold=False), *defines)
+        local = (f"-I{folder}", *(f"-ffile-prefix-map={each}/=" for each in (folder, path.parent)))
+        content = digest(path.read_bytes(), pin)
+        return self._torch_job(name, path, flags, content, header, precompile=False, local=local)
+
     def custom(self, name: str, path: Path, header: str, *, tracing: bool) -> Job:
         """A user's file. Its key covers the headers of its own that it includes."""
         flags = self._flags(self.workspace.units[_HOT_MODEL], cold=False)

@@ -32,6 +32,7 @@ from selective.lite.compile.own_sources import (
 )
 from selective.lite.compile.placeholders import Absent, BuiltFrom, render_about, render_placeholders
 from selective.lite.compile.slices import Slicer
+from selective.lite.compile.torchvision import has_own_torchvision, torchvision_jobs
 from selective.lite.resolve.closure import close, files_needed
 from selective.lite.resolve.parts import (
     FUNCTIONALIZATION,
@@ -238,13 +239,17 @@ class ObjectCompiler:
         return {job.name for job in jobs if not symbols.isdisjoint(self._read(job).defined)}
 
     def _own_jobs(self, resolution: Resolution, tracing: bool) -> list[Job]:
+        custom = self._custom_jobs(resolution, tracing)
+        self.run(custom)
+        vision = torchvision_jobs(self.planner, resolution, self.reporter)
         return [
             *api_jobs(self.planner),
             *[functionalizer_job(self.planner)] * (FUNCTIONALIZATION in resolution.parts),
             *[no_upgraders_job(self.planner)] * (UPGRADERS not in resolution.parts),
             *lapack_jobs(self.planner, resolution),
             *[tracer_job(self.planner)] * tracing,
-            *self._custom_jobs(resolution, tracing),
+            *(() if has_own_torchvision(custom) else vision),
+            *custom,
         ]
 
     def _custom_jobs(self, resolution: Resolution, tracing: bool) -> list[Job]:

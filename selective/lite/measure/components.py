@@ -15,6 +15,7 @@ _COMPONENTS = (
     ("selective/tuning/", "tunings"),
     ("selective/", "C API"),
     ("custom/", "custom operators"),
+    ("torchvision/", "torchvision"),
     ("aten/src/ATen/native/quantized/cpu/qnnpack/", "QNNPACK"),
     ("aten/src/ATen/native/quantized/", "quantized kernels"),
     (("aten/src/ATen/native/", "generated/aten/src/ATen/Ufunc"), KERNELS),

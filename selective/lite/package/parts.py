@@ -10,9 +10,11 @@ from functools import cached_property
 
 from selective.builds.folder import BuildFolder
 from selective.builds.provenance import recall
+from selective.catalog.torchvision import FOLDER
 from selective.core.errors import SelectiveError, ToolError
 from selective.lite.origin import Reopened, reopen_build
 from selective.lite.package.notices import collect_notices, ndk_notices
+from selective.lite.source.torchvision import LICENSE, fetch_torchvision
 from selective.lite.source.workspace import Workspace
 from selective.packaging.aar import ndk_major_version
 from selective.packaging.carried import (
@@ -81,6 +83,9 @@ class PackageParts:
 
 def _notices(build: BuildFolder, workspace: Workspace) -> Notices:
     notices = collect_notices(workspace.source, build.manifest.compiled_files)
+    if any(name.startswith(FOLDER) for name in build.manifest.compiled_files):
+        licence = fetch_torchvision(workspace.release, Reporter()) / LICENSE
+        notices[f"torchvision: {LICENSE}"] = licence.read_text(encoding="utf-8").strip("\n")
     if build.platform.system == "android":
         notices |= ndk_notices(workspace.toolchain.cxx)
     return notices

@@ -134,8 +134,8 @@ def test_instruction_names_are_skipped_and_misspelt_roots_refused(write):
     assert demand_of(read_inputs([old])).all_needs.roots == {"aten::relu"}
     with pytest.raises(InputError, match=r"aten::cumsun\nDid you mean aten::cumsum\?"):
         require_runnable(read_inputs([write("typo.yaml", "- aten::cumsun\n")]))
-    with pytest.raises(InputError, match="torchvision::nms is an operator of another library"):
-        require_runnable(read_inputs([write("vision.yaml", "- torchvision::nms\n")]))
+    with pytest.raises(InputError, match="torchaudio::lfilter is an operator of another library"):
+        require_runnable(read_inputs([write("audio.yaml", "- torchaudio::lfilter\n")]))
 
 
 def test_extra_edges_cover_overloads_and_cycles(write):
