@@ -71,6 +71,18 @@ _MOST_RUNS = 10**7
     is_flag=True,
     help="Run with writes and views turned into copies. The build needs that part.",
 )
+@click.option(
+    "--prompt",
+    type=click.IntRange(1, _MOST_RUNS),
+    metavar="N",
+    help="For a model from save_generator, the tokens of the prompt. 32 by default.",
+)
+@click.option(
+    "--tokens",
+    type=click.IntRange(1, _MOST_RUNS),
+    metavar="N",
+    help="And how many it then generates. 32 by default.",
+)
 @click.option("--format", type=click.Choice(("table", "json")), default="table", show_default=True)
 @click.option(
     "--top",

@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from selective.core.errors import VerificationError as VerificationError
     from selective.core.operators import Operator as Operator
     from selective.emit.selection_yaml import render_yaml as render_yaml
+    from selective.export.generator.save import SavedGenerator as SavedGenerator
+    from selective.export.generator.save import save_generator as save_generator
     from selective.export.save import ExportWarning as ExportWarning
     from selective.export.save import SavedModel as SavedModel
     from selective.export.save import save_model as save_model
@@ -75,6 +77,7 @@ _MODULE_OF = {
     "Operator": "core.operators",
     "Reporter": "system.reporter",
     "Runtime": "builds.in_process.runtime",
+    "SavedGenerator": "export.generator.save",
     "SavedModel": "export.save",
     "SelectiveBuilder": "core.builder",
     "SelectiveError": "core.errors",
@@ -104,6 +107,7 @@ _MODULE_OF = {
     "run_audit": "commands.audit",
     "run_check": "commands.check",
     "run_model": "commands.run",
+    "save_generator": "export.generator.save",
     "save_model": "export.save",
     "write_lock": "commands.lock",
     "write_selected_mobile_ops": "lite.dropin",

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from selective.builds.bench_generation import Generation, generation_of
 from selective.builds.folder import BuildFolder
 from selective.builds.run import run_program
 from selective.core.errors import InputError, ToolError
@@ -37,11 +38,16 @@ class BenchOptions:
     operators: bool = True
     """Whether to run as often again, with a timer on each operator."""
     functionalize: bool = False
+    prompt: int | None = None
+    """For a model from `save_generator`, the tokens of the prompt: 32 by default, if they fit."""
+    tokens: int | None = None
+    """Likewise, how many it then generates."""
 
     def __post_init__(self) -> None:
         if self.load not in LOADS:
             raise InputError(f"load must be one of {', '.join(LOADS)}, not {self.load!r}")
-        for name, least in (("threads", 1), ("warmup", 0), ("runs", 1), ("seconds", 0)):
+        leasts = {"threads": 1, "warmup": 0, "runs": 1, "seconds": 0, "prompt": 1, "tokens": 1}
+        for name, least in leasts.items():
             value = getattr(self, name)
             if value is not None and not least <= value < math.inf:
                 raise InputError(f"{name} must be finite and at least {least}, not {value}")
@@ -100,6 +106,7 @@ class BenchResult:
     """The rest of a run with timers: the interpreter, the C API and the timers themselves."""
     advice: tuple[str, ...] = ()
     """How the model could be made faster."""
+    generation: Generation | None = None
 
 
 class _Figures(msgspec.Struct):
@@ -111,6 +118,7 @@ class _Figures(msgspec.Struct):
     first_run: int | None = None
     cpu: int = 0
     runs: list[int] = []
+    steps: list[int] = []
     with_timers: int = 0
     operators: list[tuple[str, int, int]] | None = None
 
@@ -138,7 +146,7 @@ def bench_call(
         emulated=machine.is_emulated,
         model=model.name,
         model_bytes=model.stat().st_size,
-        method=call.method,
+        method=options.method if call.later else call.method,
         sample=call.label if call.method else None,
         threads=options.threads,
         load=options.load,
@@ -150,6 +158,7 @@ def bench_call(
         peak_memory_bytes=figures.peak_memory or None,
         operators=operators,
         outside_operators_ms=outside,
+        generation=generation_of(call, figures.steps) if call.later else None,
     )
 
 

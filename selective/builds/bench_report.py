@@ -9,6 +9,7 @@ from dataclasses import asdict
 from selective.audit.render.as_table import outline_table
 from selective.audit.render.outline import Outline, Row, Table
 from selective.builds.bench import BenchResult
+from selective.builds.bench_generation import Generation
 
 FORMAT_VERSION = 1
 EMULATED = "These figures are an emulator's. They say nothing of a device."
@@ -28,6 +29,8 @@ def bench_table(
     paragraphs = [f"{result.method}, on {result.sample}"] if result.method else []
     paragraphs += [EMULATED] * result.emulated
     tables = [Table("Time", ("what", ">ms"), list(_times(result)))]
+    if result.generation:
+        tables.insert(0, _generation(result.generation))
     if memory := list(_memory(result)):
         tables.append(Table("Memory", ("what", ">MB"), memory))
     if result.operators is not None:
@@ -55,6 +58,15 @@ def _times(result: BenchResult) -> Iterator[Row]:
             "processor time, mean": latency.cpu_ms,
         }
     return ((what, _ms(time)) for what, time in times.items() if time is not None)
+
+
+def _generation(found: Generation) -> Table:
+    rows: list[Row] = [
+        (f"a prompt of {found.prompt_tokens:,}, tokens/s", f"{found.prompt_tokens_per_s:,.1f}"),
+        (f"generating {found.tokens:,} more, tokens/s", f"{found.tokens_per_s:,.1f}"),
+        ("to the first token, ms", _ms(found.first_token_ms)),
+    ]
+    return Table("Generation", ("what", ">median"), rows)
 
 
 def _memory(result: BenchResult) -> Iterator[Row]:

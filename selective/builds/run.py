@@ -14,11 +14,11 @@ from selective.builds.input_dtypes import sample_advice
 from selective.builds.memory import HINT, require_enough_memory
 from selective.builds.provenance import machine_for_build
 from selective.builds.tolerance import as_text
-from selective.core.errors import ToolError, VerificationError
+from selective.core.errors import InputError, ToolError, VerificationError
 from selective.core.platforms import RUNNER
 from selective.read.models import read_model
 from selective.read.ptl.places import with_source_line
-from selective.read.samples import Call
+from selective.read.samples import THEN, Call
 from selective.system.cache import scratch_folder
 from selective.toolchain.machines import Machine
 
@@ -82,6 +82,9 @@ def run_program(
     cause = result.stderr.strip().removeprefix(f"{Path(program).name}: ")
     if cause.startswith("cannot write ./output_"):
         raise ToolError(cause, where=str(folder.parent), hint="Free some disk space.")
+    if cause.startswith(f"unknown option {THEN}"):
+        message = "was built by an earlier release, and cannot run a sample of several calls"
+        raise InputError(message, where=str(build / program), hint="Build it again.")
     require_enough_memory(cause, str(model))
     if result.returncode == -signal.SIGKILL:
         message = "the system killed the run, as it does when it is out of memory"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from selective.builds.bench import BenchOptions, BenchResult, bench_call
+from selective.builds.bench_generation import generation_call, generator_in
 from selective.builds.folder import open_build
 from selective.builds.provenance import machine_for_build
 from selective.compiler.staged import runnable_model, running
@@ -14,7 +15,7 @@ from selective.core.errors import InputError
 from selective.core.model import Model
 from selective.core.platforms import BENCH
 from selective.read.models import model_selection, sample_beside
-from selective.read.samples import Call, find_method, read_sample
+from selective.read.samples import Call, find_method, read_calls
 
 
 def bench_model(
@@ -35,7 +36,14 @@ def bench_model(
     read, examples = runnable_model(model)
     example = next((each.path for each in examples if each.method == options.method), None)
     chosen = Path(sample) if sample else sample_beside(model, options.method) or example
-    call = _call_to_time(read, chosen, options.method)
+    if options.method == "forward" and (generator := generator_in(read)):
+        given = read_calls(chosen, find_method(read, "forward"), read)[0] if chosen else None
+        call = generation_call(generator, given, options.prompt, options.tokens)
+    elif options.prompt or options.tokens:
+        message = "a prompt and tokens can be given only for `forward` of a generator"
+        raise InputError(message, where=str(model), hint="Save the model with save_generator.")
+    else:
+        call = _call_to_time(read, chosen, options.method)
     call = call.functionalized if options.functionalize else call
     with running(read) as file:
         result = bench_call(folder, file, call, options, machine_for_build(build))
@@ -46,7 +54,7 @@ def bench_model(
 def _call_to_time(model: Model, sample: Path | None, name: str) -> Call:
     method = find_method(model, name)
     if sample:
-        return read_sample(sample, method)
+        return read_calls(sample, method, model)[0]
     if getter := dict(model.bundled_inputs).get(name):
         return Call("its first bundled input", name, ("--bundled", getter))
     if method.arguments is not None and all(each.has_default for each in method.arguments):

@@ -33,7 +33,7 @@ def run_model(
             name = path.relative_to(build)
             raise InputError(f"has no {name}", where=str(build), hint="Build it again.")
     read, _ = runnable_model(Path(model))
-    call = read_sample(Path(sample), find_method(read, method))
+    call = read_sample(Path(sample), find_method(read, method), read)
     with running(read) as file:
         return run_call(build, file, call.functionalized if functionalize else call)
 

@@ -6,10 +6,11 @@ import io
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -63,7 +64,7 @@ def export_program(
                 results.append(taken_apart(flattened(result), found := []))
             return tuple(found)
 
-    with borrowed(subject.module) as lent, assuming(sizes), _quiet():
+    with borrowed(subject.module) as lent, assuming(sizes), _results_may_be_empty(), quiet():
         program = torch.export.export(
             Flat(lent, subject.state),
             tuple(leaves),
@@ -81,7 +82,7 @@ def stored_program(
     live: torch.export.ExportedProgram, result: Tree, taken: Arguments, path: Path, files: ExitStack
 ) -> Program:
     """Its weights can be read from `path` until `files` closes."""
-    with _quiet():
+    with quiet():
         torch.export.save(live, path)
     (stored,) = files.enter_context(open_programs(path, default_schemas())).values()
     arguments = leaves_of(taken)[0]
@@ -99,8 +100,14 @@ def _filled(value: Any, leaves: Iterator[Any]) -> Any:
     return next(leaves)
 
 
+def _results_may_be_empty() -> AbstractContextManager[Any]:
+    """torchvision declares `nms` by an old call, which promises export two boxes or more."""
+    context: Any = torch._library.fake_impl.FakeImplCtx
+    return patch.object(context, "create_unbacked_symint", context.new_dynamic_size, create=True)
+
+
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Export prints the graph so far when it fails, and we may yet succeed in another way."""
     before = logging.root.manager.disable
     logging.disable(logging.CRITICAL)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -59,6 +60,23 @@ def observe(module: torch.nn.Module, methods: Sequence[Method]) -> Subject:
             references.append(Reference(method, *first, probes(method, partial(accepts, method))))
         state = watcher.state([partial(answer, lent, each, each.example) for each in methods])
     return Subject(module, references, state)
+
+
+def run_of_examples(subject: Subject) -> list[tuple[str, list[np.ndarray]]]:
+    """The outputs of a run of calls. It is empty unless they show that the module has state."""
+    if any(each.is_random for each in subject.references):
+        return []
+    first, *others = (each.method for each in subject.references)
+    run, has_state = [], False
+    # The module may take no more calls, as when a buffer is full.
+    with borrowed(subject.module) as lent, suppress(Exception):
+        for method in (first, first, first, *others, *[first] * bool(others)):
+            outputs = output_arrays(answer(lent, method, method.example))
+            run.append((method.name, [each.copy() for each in outputs.values()]))
+            has_state |= method is first and bool(
+                difference(outputs, subject.references[0].outputs)
+            )
+    return run if has_state else []
 
 
 def answer(module: torch.nn.Module, method: Method, arguments: Arguments, seed: int = 0) -> Any:

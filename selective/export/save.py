@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import io
 import os
 import warnings
-import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,10 +15,10 @@ import numpy as np
 from selective.compiler.pipeline import CompileOptions
 from selective.core.compiled import lines_beside
 from selective.core.errors import InputError, ToolError
+from selective.export.samples import Exchange, sample_file
 from selective.system.files import write_together
 from selective.system.kinds import (
     COMPILED_MODEL,
-    SAMPLE_MARK,
     SAVED_MODEL,
     SAVED_SAMPLE,
     SOURCE_LINES,
@@ -32,6 +30,12 @@ if TYPE_CHECKING:
 
     from selective.export.reference import Reference
     from selective.export.search import Candidate
+
+
+_NO_CACHE = (
+    "it has no cache, so each call computes all of its tokens again. To generate text, save it with"
+    " selective.save_generator."
+)
 
 
 class ExportWarning(UserWarning):
@@ -104,7 +108,7 @@ def save_model(
         message = f"save_model needs PyTorch: {error}"
         raise ToolError(message, hint="Install it: pip install 'selective[torch]'") from error
     from selective.export.methods import bind_all
-    from selective.export.reference import observe
+    from selective.export.reference import observe, run_of_examples
     from selective.export.search import search
     from selective.lite.gate.within_lock import lite_lock
 
@@ -129,12 +133,15 @@ def save_model(
             warnings.simplefilter("ignore")
             subject = observe(*bind_all(module, example_inputs, methods or {}))
             found = search(subject, dynamic_shapes, options, Path(scratch))
+            run = run_of_examples(subject)
         saved = {each.method.name: _record(each, found, path) for each in subject.references}
         notes = [note for each in subject.references for note in _notes(each, found)]
+        if getattr(module, "can_generate", bool)():
+            notes.append(_NO_CACHE)
         # Before writing, so that nothing is written where warnings are errors.
         for note in notes:
             warnings.warn(f"{path.name}: {note}", ExportWarning, stacklevel=2)
-        samples = {saved[r.method.name].sample: _sample(r, found) for r in subject.references}
+        samples = {saved[r.method.name].sample: _sample(r, found, run) for r in subject.references}
         write_together({path: found.path, lines_beside(path): lines_beside(found.path), **samples})
     return SavedModel(path, found.conversion.way, saved, found.conversion.assumptions, tuple(notes))
 
@@ -164,15 +171,14 @@ def _record(reference: Reference, found: Candidate, path: Path) -> SavedMethod:
     )
 
 
-def _sample(reference: Reference, found: Candidate) -> bytes:
-    outputs = () if reference.is_random else reference.outputs.values()
-    arrays: dict[str, Any] = dict(found.inputs[reference.method.name])
-    arrays |= {f"output_{place}": array for place, array in enumerate(outputs)}
-    with io.BytesIO() as buffer:
-        np.savez(buffer, **arrays)
-        with zipfile.ZipFile(buffer, "a") as archive:
-            archive.comment = SAMPLE_MARK
-        return buffer.getvalue()
+def _sample(
+    reference: Reference, found: Candidate, run: Sequence[tuple[str, Sequence[np.ndarray]]]
+) -> bytes:
+    """That of `forward` is the `run`, if there is one."""
+    name = reference.method.name
+    if name != "forward" or not run:
+        run = [(name, [] if reference.is_random else list(reference.outputs.values()))]
+    return sample_file([Exchange(each, found.inputs[each], outputs) for each, outputs in run], name)
 
 
 def _notes(reference: Reference, found: Candidate) -> Iterator[str]:

@@ -116,9 +116,10 @@ def _model(source: Source, model: Model, request: Request, kept: Kept) -> ModelR
         methods={each.qualified_name: each.operators for each in model.methods},
         unreached_roots=tuple(kept.unreached[name]) if name in kept.unreached else None,
         samples=tuple(
-            SampleRecord.of(call.label, call.key, compared=call.expected is not None and is_run)
+            SampleRecord.of(call.label, each.key, compared=call.expected is not None and is_run)
             for call in request.calls[name]
-            if call.key and (is_run or request.stand_in)
+            for each in (call, *call.later)
+            if each.key and (is_run or request.stand_in)
         ),
         roots_run=tuple(kept.ran[name]) if name in kept.ran else None,
         unsampled_methods=tuple(unsampled_methods(source)) if name in kept.ran else (),

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Source
 from selective.core.model import Argument, Method, Model
 from selective.core.samples import DEFAULTS, PlainValue, SampleKey, TensorShape
+from selective.read.sample_calls import StoredCall, stored_calls
 from selective.system.cache import digest
 
 _NAME = re.compile(r"input_(0|[1-9]\d*)(\..+)?|output_(0|[1-9]\d*)", re.DOTALL)
@@ -25,13 +24,16 @@ _SCALAR_KINDS = {"int": "iu", "float": "fiu", "bool": "b", "str": "US", "number"
 _TENSOR_TYPES = {f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)}
 _TENSOR_TYPES |= {"b1", "f2", "f4", "f8", "c8", "c16"}
 
+THEN = "--then"
+"""On selective-run's command line, it is followed by the next call's method and values."""
+
 Word = str | np.ndarray
 """One word of selective-run's command line. An array stands for the `.npy` file to hold it."""
 
 
 @dataclass(frozen=True)
 class Call:
-    """One run of one method."""
+    """One run of one method on a model that is just loaded, and of any that follow it."""
 
     label: str
     """Names the sample in messages and in the manifest."""
@@ -43,6 +45,15 @@ class Call:
     """None when it only loads the model."""
     dtypes: tuple[frozenset[str], ...] = ()
     """Those of the tensors in each argument."""
+    later: tuple[Call, ...] = ()
+    """Their words and their expected outputs are also at the end of this call's own."""
+
+    def followed_by(self, later: Sequence[Call]) -> Call:
+        words = (word for each in later for word in (THEN, each.method or "", *each.words))
+        expected = tuple(array for each in (self, *later) for array in each.expected or ())
+        return replace(
+            self, words=(*self.words, *words), expected=expected or None, later=tuple(later)
+        )
 
     @property
     def functionalized(self) -> Call:
@@ -60,6 +71,10 @@ class Call:
         return digest(*(each.tobytes() for each in self.expected or ()))
 
 
+def with_later(calls: Iterable[Call]) -> list[Call]:
+    return [each for call in calls for each in (call, *call.later)]
+
+
 def find_method(model: Model, name: str) -> Method:
     callable_ = {method.name: method for method in model.methods if method.is_callable}
     if name not in callable_:
@@ -68,9 +83,23 @@ def find_method(model: Model, name: str) -> Method:
     return callable_[name]
 
 
-def read_sample(path: Path, method: Method) -> Call:
-    arrays = _load(path)
-    where = str(path)
+def read_sample(path: Path, method: Method, model: Model | None = None) -> Call:
+    first, *later = read_calls(path, method, model)
+    return first.followed_by(later)
+
+
+def read_calls(path: Path, method: Method, model: Model | None = None) -> list[Call]:
+    """Each by itself. They are of `method`, but for those that name another of the model's."""
+    return [
+        _read_call(
+            path.name, each, find_method(model, each.method) if each.method and model else method
+        )
+        for each in stored_calls(path)
+    ]
+
+
+def _read_call(label: str, stored: StoredCall, method: Method) -> Call:
+    where, _, arrays = stored
     for name in arrays:
         if not _NAME.fullmatch(name):
             raise InputError(f"has an array called {name!r}", where=where, hint=_NAMING)
@@ -99,14 +128,15 @@ def read_sample(path: Path, method: Method) -> Call:
         raise InputError(f"{method.name} has no place for {unused[0]}", where=where, hint=_NAMING)
     expected = tuple(map(arrays.__getitem__, outputs)) or None
     key = SampleKey(method.name, (*map(_key_of, words), *omitted))
-    return Call(path.name, method.name, tuple(words), expected, key, tuple(dtypes))
+    return Call(label, method.name, tuple(words), expected, key, tuple(dtypes))
 
 
 def expected_outputs(path: Path) -> list[np.ndarray]:
-    arrays = _load(path)
-    if not (names := _output_names(arrays, str(path))):
+    calls = stored_calls(path)
+    outputs = [arrays[name] for where, _, arrays in calls for name in _output_names(arrays, where)]
+    if not outputs:
         raise InputError("has no outputs to compare with", where=str(path), hint=_NAMING)
-    return [arrays[name] for name in names]
+    return outputs
 
 
 def _output_names(arrays: Mapping[str, np.ndarray], where: str) -> list[str]:
@@ -118,18 +148,6 @@ def _output_names(arrays: Mapping[str, np.ndarray], where: str) -> list[str]:
 
 def _key_of(word: Word) -> TensorShape | PlainValue:
     return PlainValue(word) if isinstance(word, str) else TensorShape(str(word.dtype), word.shape)
-
-
-def _load(path: Path) -> dict[str, np.ndarray]:
-    hint = "Write it with numpy.savez, from arrays of numbers or text."
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            return {name: np.asarray(archive[name]) for name in archive.files}
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror or error}", where=str(path)) from error
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        message = f"is not a usable .npz file: {error}"
-        raise InputError(message, where=str(path), hint=hint) from error
 
 
 def split_type(annotation: str) -> tuple[str, list[str]]:
@@ -222,7 +240,7 @@ def calls_of(source: Source) -> list[Call]:
     if source.model is None:
         return []
     calls = [
-        read_sample(sample.path, find_method(source.model, sample.method))
+        read_sample(sample.path, find_method(source.model, sample.method), source.model)
         for sample in source.samples
     ]
     calls += [

@@ -9,9 +9,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import selective
+from selective.builds.bench_generation import Generation, generation_call, generation_of
 from selective.builds.bench_report import EMULATED
 from selective.builds.names import LIBRARY
 from selective.core.compiled import advice_to_compile
+from selective.core.generator import Generator
 from selective.core.platforms import BENCH
 from selective.toolchain.machines import AndroidDevice, Local
 
@@ -89,6 +91,7 @@ def test_json_has_every_figure(run_cli, mock_build, model):
         ],
         "outside_operators_ms": 1,
         "advice": advice_to_compile("mobilenet_v2.ptl", ["aten::_convolution"]),
+        "generation": None,
     }
 
 
@@ -209,3 +212,17 @@ def test_bad_options_run_nothing(run_cli, mock_build, model, options, tmp_path):
 def test_the_library_checks_its_options_too(bad):
     with pytest.raises(selective.InputError, match=next(iter(bad))):
         selective.BenchOptions(**bad)
+
+
+def test_generation_is_the_median_of_each_runs_calls():
+    call = generation_call(Generator(max_length=12), None, 10, None)
+    runs = [[1, 20, 4, 4], [1, 50, 5, 5], [3, 900, 70, 70]]
+    found = generation_of(call, [time * MS for run in runs for time in run])
+    assert found == Generation(
+        prompt_tokens=10, prompt_tokens_per_s=200, tokens=2, tokens_per_s=200, first_token_ms=51
+    )
+
+
+def test_only_a_generator_takes_a_prompt(run_cli, mock_build, model):
+    code, _, err = run_cli("bench", mock_build(), model, "--prompt", "4")
+    assert (code, "save_generator" in err) == (2, True)

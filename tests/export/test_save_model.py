@@ -7,6 +7,7 @@ import sys
 import threading
 import warnings
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -397,7 +398,9 @@ def test_transformers_saved_from_one_unpadded_text_take_padded_batches(path, kin
         return transformers.BatchEncoding({"token_type_ids": ids * 0, **masks, "input_ids": ids})
 
     ids = torch.arange(9, 9 + length)[None]
-    saved = save_model(model, encoding(ids, torch.ones_like(ids)), path)
+    said = pytest.warns(ExportWarning, match="has no cache.*save_generator")
+    with said if model.can_generate() else nullcontext():
+        saved = save_model(model, encoding(ids, torch.ones_like(ids)), path)
     assert saved.inputs == ("input_ids", "attention_mask", "token_type_ids")
     for batch, tokens in ((3, 7), (2, 1), (1, 1), (1, 4)):
         mask = (torch.arange(tokens) < torch.tensor([[7], [2], [4]])[:batch]).long()

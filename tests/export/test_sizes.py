@@ -162,3 +162,17 @@ def test_int8_weights_stay_int8(path):
     save_model(module, torch.randn(1, 256), path)
     assert path.stat().st_size < 80_000
     assert_same(load(path), module, torch.randn(5, 256))
+
+
+def test_an_operator_that_is_declared_as_torchvisions_nms_may_keep_nothing(path):
+    with torch.library._scoped_library("picking", "DEF") as library:
+        library.define("positive(Tensor x) -> Tensor")
+        library.impl("positive", lambda x: x[x > 0], "CPU")
+
+        def some(x):
+            return x.new_empty(torch.library.get_ctx().create_unbacked_symint())
+
+        torch.library.register_fake("picking::positive", some, lib=library)
+        module = Unscriptable(lambda x: torch.ops.picking.positive(x) * 2)
+        assert save_model(module, X, path).way == "exporting"
+        assert_same(load(path), module, -X.abs())

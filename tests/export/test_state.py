@@ -4,7 +4,7 @@ import copy
 
 import pytest
 import torch
-from saving import MARKS, X, allowing_refusals, assert_same, load, save_model
+from saving import MARKS, X, allowing_refusals, arrays, assert_same, load, save_model
 from torch import nn
 
 from selective.core.errors import InputError
@@ -104,3 +104,10 @@ def test_a_record_or_a_cache_is_no_state(path, step, value):
     module = Holds(step, value)
     assert not save_model(module, X, path).warnings
     assert_same(load(path), module, torch.randn(7, 2))
+
+
+def test_the_sample_of_a_module_with_state_is_a_run_of_calls(path):
+    found = arrays(save_model(Assigns(), X, path).sample)
+    assert str(found["call_1.method"]) == "forward"
+    assert not found["output_0"].any()
+    assert (found["call_1.output_0"] == X.numpy()).all()

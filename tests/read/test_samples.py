@@ -10,7 +10,8 @@ from selective import InputError
 from selective.builds.tolerance import Tolerance, compare
 from selective.commands.run import outputs_as_npz
 from selective.core.model import Argument, Method
-from selective.read.samples import read_sample
+from selective.read.models import read_model
+from selective.read.samples import expected_outputs, find_method, read_sample
 
 ONES = np.ones((2, 3), np.float32)
 
@@ -112,3 +113,30 @@ def test_saved_outputs_match_themselves_exactly(array):
 def test_the_tolerance_decides():
     assert compare([ONES + 0.25], [ONES], Tolerance(0, 0.3)) == ([], 0.25)
     assert compare([ONES + 0.25], [ONES], Tolerance(0.2, 0))[0]
+
+
+def test_later_calls_follow_the_first_with_their_outputs(tmp_path, fixtures):
+    model = read_model(fixtures / "mobilenet_v2.ptl")
+    later = {"call_1.method": "forward", "call_1.input_0": ONES * 3, "call_1.output_0": 4}
+    np.savez(path := tmp_path / "run.npz", **later, input_0=ONES, output_0=2)
+    call = read_sample(path, find_method(model, "forward"), model)
+    words = [word if isinstance(word, str) else word.max() for word in call.words]
+    assert (words, call.expected) == ([1, "--then", "forward", 3], (2, 4))
+    assert expected_outputs(path) == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [
+        ({"call_1.input_0": ONES}, "has later calls but no call_1.method"),
+        ({"call_2.method": "forward"}, "has later calls but no call_1.method"),
+        ({"call_1.method": 3}, "call_1.method must be the name of a method"),
+        ({"call_1.method": "forwards"}, "has no method forwards"),
+        ({"call_1.method": "forward"}, "run.npz, call_1: input_0 is missing"),
+    ],
+)
+def test_a_wrong_later_call_is_named(tmp_path, fixtures, later, message):
+    model = read_model(fixtures / "mobilenet_v2.ptl")
+    np.savez(tmp_path / "run.npz", **later, input_0=ONES)
+    with pytest.raises(InputError, match=message):
+        read_sample(tmp_path / "run.npz", find_method(model, "forward"), model)

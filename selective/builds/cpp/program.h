@@ -43,6 +43,12 @@ struct Values {
   }
 };
 
+// One of the calls that are made in turn on one model.
+struct Step {
+  std::string method = "forward";
+  Values arguments;
+};
+
 inline std::string take(Words& words) {
   if (words.empty()) throw UsageError("the command line ends too early");
   std::string word = std::move(words.front());

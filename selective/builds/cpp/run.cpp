@@ -1,4 +1,4 @@
-// selective-run: runs one method of a model through the C API, where there is no Python.
+// selective-run: runs methods of a model through the C API, where there is no Python.
 #include "program.h"
 
 using namespace program;
@@ -8,6 +8,7 @@ namespace {
 constexpr const char* usage = R"(usage: selective-run MODEL [OPTION...] [VALUE...]
 
   --method NAME     the method to run (default: forward)
+  --then NAME       run this method next, with the VALUEs that follow. Its outputs come next too
   --output DIR      write output_0.npy, output_1.npy, ... into this folder
   --bundled GETTER  run on each tuple that the method GETTER returns, in place of VALUEs
   --threads N       the number of threads for operators
@@ -71,16 +72,17 @@ void flatten(const selective_value* value, std::vector<npy::Array>& arrays) {
 
 void run(Words words) {
   const std::string path = take(words);
-  std::string method = "forward", folder, getter;
+  std::string folder, getter;
   bool load_only = false, functionalize = false;
-  Values arguments;
+  std::deque<Step> steps(1);
   while (!words.empty()) {
     if (words.front().rfind("--", 0) != 0) {
-      arguments.add(parse_value(words));
+      steps.back().arguments.add(parse_value(words));
       continue;
     }
     const std::string option = take(words);
-    if (option == "--method") method = take(words);
+    if (option == "--method") steps.front().method = take(words);
+    else if (option == "--then") steps.emplace_back().method = take(words);
     else if (option == "--output") folder = take(words);
     else if (option == "--bundled") getter = take(words);
     else if (option == "--threads") set_threads(take(words));
@@ -96,10 +98,10 @@ void run(Words words) {
   std::vector<npy::Array> outputs;
   if (!getter.empty()) {
     for (const Value& sample : items_of(call(model, getter, {}).get()).owned) {
-      flatten(call(model, method, items_of(sample.get())).get(), outputs);
+      flatten(call(model, steps.front().method, items_of(sample.get())).get(), outputs);
     }
   } else if (!load_only) {
-    flatten(call(model, method, arguments).get(), outputs);
+    for (const Step& step : steps) flatten(call(model, step.method, step.arguments).get(), outputs);
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string name = "output_" + std::to_string(i);

@@ -19,6 +19,7 @@ namespace {
 constexpr const char* usage = R"(usage: selective-bench MODEL [OPTION...] [VALUE...]
 
   --method NAME     the method to time (default: forward)
+  --then NAME       a run goes on with this method, and the VALUEs that follow
   --output FILE     write the figures here, not to stdout: JSON, in nanoseconds and bytes
   --bundled GETTER  run on the first tuple that the method GETTER returns, in place of VALUEs
   --threads N       the number of threads for operators
@@ -35,11 +36,11 @@ constexpr const char* usage = R"(usage: selective-bench MODEL [OPTION...] [VALUE
 constexpr int64_t fewest_runs = 3, most_runs = 10000;
 
 struct Options {
-  std::string path, method = "forward", output, getter, load = "path";
+  std::string path, output, getter, load = "path";
   int64_t warmup = 2, runs = 0;
   double seconds = 1;
   bool operators = true, functionalize = false, load_only = false;
-  Values arguments;
+  std::deque<Step> steps = std::deque<Step>(1);
 };
 
 int64_t at_least(int64_t least, const std::string& text) {
@@ -52,11 +53,12 @@ void parse(Words& words, Options& options) {
   options.path = take(words);
   while (!words.empty()) {
     if (words.front().rfind("--", 0) != 0) {
-      options.arguments.add(parse_value(words));
+      options.steps.back().arguments.add(parse_value(words));
       continue;
     }
     const std::string option = take(words);
-    if (option == "--method") options.method = take(words);
+    if (option == "--method") options.steps.front().method = take(words);
+    else if (option == "--then") options.steps.emplace_back().method = take(words);
     else if (option == "--output") options.output = take(words);
     else if (option == "--bundled") options.getter = take(words);
     else if (option == "--threads") set_threads(take(words));
@@ -155,20 +157,29 @@ void add_timers(mobile::Function& function, std::deque<Timer>& timers) {
   for (mobile::Function* callee : code.functions_) add_timers(*callee, timers);
 }
 
-int64_t timed_run(const Model& model, const Options& options) {
-  const int64_t started = now();
-  const Value result = call(model, options.method, options.arguments);
-  return now() - started;
+using Times = std::vector<int64_t>;
+
+// `steps` gains the time of each call.
+int64_t timed_run(const Model& model, const Options& options, Times* steps = nullptr) {
+  int64_t whole = 0;
+  for (const Step& step : options.steps) {
+    const int64_t started = now();
+    const Value result = call(model, step.method, step.arguments);
+    const int64_t time = now() - started;
+    whole += time;
+    if (steps) steps->push_back(time);
+  }
+  return whole;
 }
 
-std::vector<int64_t> timed_runs(const Model& model, const Options& options) {
+Times timed_runs(const Model& model, const Options& options, Times& steps) {
   const int64_t started = now();
   const auto is_enough = [&](int64_t count) {
     if (options.runs) return count == options.runs;
     return count == most_runs || (count >= fewest_runs && now() - started >= options.seconds * 1e9);
   };
-  std::vector<int64_t> times;
-  while (!is_enough(times.size())) times.push_back(timed_run(model, options));
+  Times times;
+  while (!is_enough(times.size())) times.push_back(timed_run(model, options, &steps));
   return times;
 }
 
@@ -195,15 +206,18 @@ void time_operators(const Model& model, const Options& options, size_t runs, std
 void time_method(const Model& model, Options& options, std::ostream& json) {
   if (!options.getter.empty()) {
     const Value samples = call(model, options.getter, {});
-    options.arguments = items_of(own(selective_value_item(samples.get(), 0)).get());
+    options.steps.front().arguments = items_of(own(selective_value_item(samples.get(), 0)).get());
   }
   json << ",\n \"first_run\": " << timed_run(model, options);
   for (int64_t i = 0; i < options.warmup; ++i) timed_run(model, options);
   const std::clock_t cpu = std::clock();
-  const std::vector<int64_t> times = timed_runs(model, options);
+  Times steps;
+  const Times times = timed_runs(model, options, steps);
   json << ",\n \"cpu\": " << int64_t((std::clock() - cpu) * (1e9 / CLOCKS_PER_SEC))
        << ",\n \"peak_memory\": " << peak_memory() << ",\n \"runs\": [";
   for (size_t i = 0; i < times.size(); ++i) json << (i ? ", " : "") << times[i];
+  json << "],\n \"steps\": [";
+  for (size_t i = 0; i < steps.size(); ++i) json << (i ? ", " : "") << steps[i];
   json << ']';
   if (options.operators) time_operators(model, options, times.size(), json);
 }

@@ -29,7 +29,7 @@ from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.parts import UPGRADERS
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.upgraders import older_calls_of, upgraders_of
-from selective.read.samples import Call, calls_of
+from selective.read.samples import Call, calls_of, with_later
 
 _REBUILD = "Build the runtime again with it among the inputs."
 
@@ -44,7 +44,7 @@ def offer_of(held: Resolution, catalog: Catalog) -> Needs:
 
 
 def _remedy(source: Source, model: Model) -> str:
-    for call in calls_of(source):
+    for call in with_later(calls_of(source)):
         if advice := sample_advice(model, call.dtypes):
             return f"{call.label}: {advice} Build again only if the model does take that dtype."
     return _REBUILD
@@ -142,7 +142,7 @@ class BuildCheck:
 
     def _check_model(self, source: Source, model: Model, subject: Subject) -> None:
         calls = calls_of(source)
-        samples = {call.key for call in calls if call.key}
+        samples = {call.key for call in with_later(calls) if call.key}
         same = [e for e in self._manifest.models.values() if subject.needs.has_graph_of(e)]
         traced = {sample.key for each in same for sample in each.samples}
         tolerance = tolerance_for(source, self._studied.inputs.project)
@@ -186,7 +186,8 @@ class BuildCheck:
         return not (outcome.problems or outcome.mismatches or outcome.broken)
 
     def _untried_methods(self, model: Model, calls: Sequence[Call]) -> list[str]:
-        tried = {call.method for call in calls} | {getter for _, getter in model.bundled_inputs}
+        tried = {call.method for call in with_later(calls)}
+        tried |= {getter for _, getter in model.bundled_inputs}
         return sorted(
             method.name
             for method in model.methods

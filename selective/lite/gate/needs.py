@@ -101,9 +101,9 @@ def _subject(
 
 
 def _samples(source: Source) -> frozenset[SampleKey]:
-    from selective.read.samples import calls_of
+    from selective.read.samples import calls_of, with_later
 
-    return frozenset(call.key for call in calls_of(source) if call.key)
+    return frozenset(call.key for call in with_later(calls_of(source)) if call.key)
 
 
 def _digests(project: Project) -> dict[str, str]:

@@ -56,8 +56,11 @@ def roots_that_ran(model: Model, trace: Trace, release: Release) -> set[str]:
 
 def unsampled_methods(source: Source) -> list[str]:
     """Of a model that has samples of others."""
+    from selective.read.samples import calls_of, with_later
+
     bundled = source.model.bundled_inputs if source.model else ()
-    run = {sample.method for sample in source.samples} | {name for pair in bundled for name in pair}
+    run = {call.method for call in with_later(calls_of(source)) if call.method}
+    run |= {name for pair in bundled for name in pair}
     return sorted(source.model.callable_names - run) if source.model and run else []
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,6 +83,34 @@ def traced(build, three_models):
 @pytest.fixture(scope="session")
 def safe(build, three_models):
     return build(*three_models, "--mode", "safe")
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    from native_cases import CASES
+
+    folder = tmp_path_factory.mktemp("programs")
+    for place, (name, case) in enumerate(CASES.items()):
+        case.export(folder / f"{name}.pt2", decompose=name.startswith("random") and place % 2)
+    ((result, _), *_), (image,) = CASES["layers"].answers(), CASES["layers"].calls[0]
+    np.savez(folder / "layers.npz", input_0=image.numpy(), output_0=result.numpy())
+    return folder
+
+
+@pytest.fixture(scope="session")
+def whole_models(tmp_path_factory):
+    from generators import MAX_LENGTH, extractor, tiny, tokenizer
+
+    folder = tmp_path_factory.mktemp("whole")
+    save = partial(selective.save_generator, max_length=MAX_LENGTH)
+    save(tiny("mistral"), folder / "chat.ptl", processor=tokenizer())
+    save(tiny("whisper"), folder / "speech.ptl", processor=extractor(), log_mel=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def compiled_build(build, programs, whole_models, fixtures):
+    return build(programs, whole_models, *sorted(fixtures.glob("detection/*.pt2")))
 
 
 @pytest.fixture(scope="session")

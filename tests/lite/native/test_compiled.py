@@ -7,8 +7,8 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from program_cases import Function, cases, values
-from random_programs import seeded_case
+from native_cases import CASES
+from program_cases import Function, values
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import selective
@@ -17,24 +17,10 @@ from selective.core.conditions import INPUT_CONDITION
 
 pytestmark = pytest.mark.native
 
-# NumPy cannot hold what `regions` returns.
-CASES = {name: each for name, each in cases().items() if name != "regions"}
-CASES |= {f"random_{seed}": seeded_case(seed) for seed in range(20)}
 
-
-@pytest.fixture(scope="module")
-def programs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("programs")
-    for place, (name, case) in enumerate(CASES.items()):
-        case.export(folder / f"{name}.pt2", decompose=name.startswith("random") and place % 2)
-    ((result, _), *_), (image,) = CASES["layers"].answers(), CASES["layers"].calls[0]
-    np.savez(folder / "layers.npz", input_0=image.numpy(), output_0=result.numpy())
-    return folder
-
-
-@pytest.fixture(scope="module")
-def built(build, programs):
-    return build(programs)
+@pytest.fixture
+def built(compiled_build):
+    return compiled_build
 
 
 def as_arrays(value):
@@ -46,7 +32,8 @@ def test_a_build_is_typed_and_verified_and_has_the_files_to_ship(built):
     assert "layers.pt2: matches layers.npz" in built.printed
     assert "nested.pt2: runs the example inputs of forward" in built.printed
     assert f"{built.folder}/models/tied.ptl: the model to ship for tied.pt2" in built.printed
-    assert {each.stem for each in (built.folder / "models").iterdir()} == set(CASES)
+    shipped = {each.stem for each in (built.folder / "models").iterdir()}
+    assert shipped == {*CASES, "detector", "regions"}
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -92,9 +92,9 @@ def input_dtypes(
 def _sample_dtypes(source: Source) -> Iterator[tuple[str, str]]:
     if source.samples:
         # NumPy takes longer to import than a command on a model without samples takes.
-        from selective.read.samples import calls_of
+        from selective.read.samples import calls_of, with_later
 
-        for call in calls_of(source):
+        for call in with_later(calls_of(source)):
             for place, dtypes in enumerate(call.dtypes):
                 yield from ((argument_key(call.method or "", place), each) for each in dtypes)
 

@@ -1,0 +1,1 @@
+"""A transformers model that generates tokens, as one model with its cache inside."""
