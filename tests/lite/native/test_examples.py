@@ -1,4 +1,4 @@
-"""The programs in examples/, on tiny models."""
+"""The programs in docs/examples/, on tiny models."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ import selective
 
 pytestmark = pytest.mark.native
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "docs/examples"
 
 
 def run(*command, given=""):
