@@ -16,6 +16,11 @@ from selective.compiler.passes.exact_arguments import with_exact_arguments
 from selective.compiler.passes.fold_constants import fold_constants
 from selective.compiler.passes.identities import drop_identities
 from selective.compiler.passes.loops import lower_loops
+from selective.compiler.passes.narrow.choosing import NARROW_LAYERS, with_ways_chosen
+from selective.compiler.passes.narrow.halves import widen_products
+from selective.compiler.passes.narrow.operators import with_narrow_operators
+from selective.compiler.passes.narrow.plain import PlainWeights
+from selective.compiler.passes.narrow.quantizers import lower_quantizers
 from selective.compiler.passes.newer_arguments import drop_newer_arguments
 from selective.compiler.passes.newer_operators import lower_newer_operators
 from selective.compiler.passes.own.operators import with_own_operators
@@ -64,6 +69,7 @@ def lowered_programs(
     passes: list[Pass] = [
         lower_loops,
         lower_assertions,
+        lower_quantizers,
         lower_newer_operators,
         partial(refuse_unknown, takes_custom=options.custom_operators),
         with_exact_arguments,
@@ -87,6 +93,8 @@ def lowered_bytecode(module: Module, release: Release) -> Module:
 
 def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Module:
     """For a module of either format."""
+    allowed = schemas.own if options.own_operators is None else options.own_operators
+    usable, plain = frozenset() if options.portable else allowed, PlainWeights(schemas)
     simplifying: list[Pass] = [
         unpack_tuples,
         drop_identities,
@@ -94,17 +102,18 @@ def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Modu
         drop_repeated_work,
         recognise_activations,
         recognise_layer_norms,
+        *([] if usable.isdisjoint(NARROW_LAYERS) else [widen_products]),
         drop_dead_code,
     ]
-    module = fold_constants(
-        module.with_graphs(partial(_run, simplifying, schemas=schemas)), schemas
-    )
+    module = module.with_graphs(partial(_run, simplifying, schemas=schemas))
+    module = fold_constants(with_ways_chosen(module, schemas, usable, plain), schemas)
     passes: list[Pass] = [
         drop_dead_code,
     ]
     module = module.with_graphs(partial(_run, passes, schemas=schemas))
     if not options.portable:
         module = with_own_operators(module, schemas, options.own_operators)
+        module = with_narrow_operators(module, schemas, usable, plain)
     elif own := foreign_to_pytorch(n.operator for m in module.methods for n in m.graph.walk()):
         raise InputError(own[0], hint=own[1])
     return compact_weights(module, schemas)

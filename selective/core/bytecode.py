@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from selective.core.backends import STRIDED, Layout
 from selective.core.dtypes import DType
@@ -87,6 +88,15 @@ class Items(list[object]):
     """Such as `List[int]`, if the file says."""
 
 
+class WeightNote(NamedTuple):
+    """What the compiler says of a stored tensor. All but its name are of a narrow one alone."""
+
+    name: str
+    format: str = ""
+    values: int = 0
+    way: str = ""
+
+
 @dataclass(eq=False)
 class Dictionary:
     """Pairs, not a `dict`: hashing a key that the file chose could take for ever."""
@@ -134,3 +144,5 @@ class Contents:
     """Those that a compiled model insists on, by `METHOD.N` for the Nth argument."""
     era: str | None = None
     """One of `ERAS`, or None for a file of PyTorch 2.1 or later."""
+    weight_notes: dict[str, WeightNote] = field(default_factory=dict)
+    """By the name of the storage."""

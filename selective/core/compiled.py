@@ -26,6 +26,10 @@ class Place(NamedTuple):
     line: int
 
 
+def rounds_activations(operators: Iterable[str]) -> bool:
+    return any(each.startswith(("selective::integer_", "selective::round_")) for each in operators)
+
+
 def is_own(operator: str) -> bool:
     """Whether only a runtime that `selective` built has it."""
     return operator.startswith("selective::")

@@ -169,6 +169,9 @@ rules:
       selective::convolution selective::transposed_convolution selective::linear selective::add
       selective::multiply selective::activate selective::mean selective::max_pool selective::resize
       selective::concatenate selective::arrange selective::has_channels_last
+      selective::narrow_linear selective::narrow_convolution selective::narrow_embedding
+      selective::integer_linear selective::integer_convolution
+  - {results: [Float], rank: same, operators: "selective::round_to_int8"}
   - {results: [Float], rank: same, operators: dequantize.self quantized::linear_dynamic}
   - {results: [same], rank: same, operators: quantize_per_tensor quantize_per_channel}
   - {results: [summed], operators: sum prod}

@@ -1,5 +1,5 @@
 # The operators that `selective compile` writes into models. They join the catalog when it is loaded.
-# They take and give float32 alone, and call no other operator.
+# Their activations are float32 alone, and they call no other operator.
 #
 # Their schemas and meanings are a stored format. To add or change one, raise OPERATORS_VERSION in
 # selective/core/compiled.py and in selective/lite/cpp/api_sources.cpp, and keep the old ones working.
@@ -67,3 +67,41 @@ groups:
       - "selective::has_channels_last(Tensor input) -> bool"
       # It may give back its input. A mark that said so would keep it from running functionalized.
       - "selective::arrange(Tensor input, bool channels_last) -> Tensor"
+
+  # A narrow `weight` is bytes: a multiple of 64 zeros, which leave room to pack it where it lies,
+  # and then a row for each output. `shape` is the outputs, the values in a row, and the values in a
+  # block or 0. Each output's sum is multiplied by its one of `factors`. The `format` of a row is:
+  #   int8, float16, bfloat16   its values
+  #   int4                      its values plus 8, two to a byte with the first in the low half, and
+  #                             then a bfloat16 scale for each block, which has a multiple of 32
+  #   int4_float32              the same with float32 scales, which integer layers do not take
+  # An embedding may share its weight with layers. Those must be all narrow ones or all integer ones.
+  narrow_layers:
+    description: layers with narrow weights and float32 activations
+    sources: [narrow/widening.cpp, narrow/layers.cpp, narrow/weight.cpp, operators/ending.cpp, routes/activation_kernels.cpp, routes/dense_convolution.cpp]
+    schemas:
+      - "selective::narrow_linear(Tensor input, Tensor weight, str format, int[] shape, Tensor? factors, Tensor? bias, Tensor? added, str activation, float[] parameters) -> Tensor"
+      - "selective::narrow_convolution(Tensor input, Tensor weight, str format, int[] shape, Tensor? factors, Tensor? bias, Tensor? added, str activation, float[] parameters, int[] kernel, int[] stride, int[] padding, int[] dilation) -> Tensor"
+  narrow_embedding:
+    description: embeddings with narrow weights
+    sources: [narrow/embedding.cpp, narrow/weight.cpp]
+    schemas:
+      - "selective::narrow_embedding(Tensor indices, Tensor weight, str format, int[] shape, Tensor? factors) -> Tensor"
+
+  # `rounding` says how activations become int8. If it is `fixed`, the `limits` are the scale and the
+  # zero point. Otherwise those are chosen for `all` values, for a linear layer's `rows`, or for the
+  # `items` of a convolution's batch. The `limits` are then the least scale, and the steps from zero
+  # to the largest magnitude, or 0 to spread the 256 integers from the least value to the greatest.
+  # A NaN, or an infinity with no fixed scale, makes a NaN of all that shares its scale in a layer.
+  integer_layers:
+    description: layers that multiply int8 activations with int8 or int4 weights
+    sources: [narrow/integers.cpp, narrow/integer_kernels.cpp, narrow/newer_kernels.c, narrow/rounding.cpp, narrow/layers.cpp, narrow/weight.cpp, operators/ending.cpp, routes/activation_kernels.cpp, routes/dense_convolution.cpp]
+    schemas:
+      - "selective::integer_linear(Tensor input, Tensor weight, str format, int[] shape, Tensor? factors, Tensor? bias, Tensor? added, str activation, float[] parameters, str rounding, float[] limits) -> Tensor"
+      - "selective::integer_convolution(Tensor input, Tensor weight, str format, int[] shape, Tensor? factors, Tensor? bias, Tensor? added, str activation, float[] parameters, int[] kernel, int[] stride, int[] padding, int[] dilation, str rounding, float[] limits) -> Tensor"
+  rounding:
+    description: rounding activations as a static quantiser does
+    sources: [narrow/rounding.cpp, narrow/weight.cpp]
+    schemas:
+      # Here `rounding` must be `fixed`.
+      - "selective::round_to_int8(Tensor input, str rounding, float[] limits) -> Tensor"

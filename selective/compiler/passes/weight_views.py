@@ -68,6 +68,8 @@ def _viewed(node: Node, dims: _Dims) -> tuple[_Dims, int] | None:
             return dims, taken.start * step
         case "view" | "reshape", [sizes] if (shape := all_numbers(sizes)) is not None:
             return _reshaped(dims, shape)
+        case "flatten.using_ints", [0, -1]:
+            return _reshaped(dims, (-1,))
     return None
 
 

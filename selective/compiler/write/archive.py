@@ -11,6 +11,7 @@ import msgspec
 
 from selective.compiler.write.bytecode import method_code
 from selective.compiler.write.pickles import Numbers, pickled
+from selective.compiler.write.weight_notes import weight_notes
 from selective.core.compiled import (
     FORMAT_VERSION,
     NOTES_ENTRY,
@@ -52,9 +53,14 @@ def write_module(module: Module, file: IO[bytes], schemas: Schemas) -> list[Plac
     data, state = pickled(module.root)
     dtypes = {key: sorted(names) for key, names in sorted(grouped(module.input_dtypes).items())}
     has_own = any(is_own(node.operator) for each in module.methods for node in each.graph.walk())
+    large = {
+        **{f"extra/{name}": each for name, each in sorted(module.extra_files.items())},
+        **{f"data/{key}": each for key, each in enumerate(state)},
+        **{f"constants/{key}": each for key, each in enumerate(constants)},
+    }
     small = {
         NOTES_ENTRY: msgspec.json.encode(
-            Notes(FORMAT_VERSION, dtypes, OPERATORS_VERSION * has_own)
+            Notes(FORMAT_VERSION, dtypes, OPERATORS_VERSION * has_own, weight_notes(module, large))
         ),
         "version": _OPERATOR_VERSION,
         "byteorder": b"little",
@@ -62,11 +68,6 @@ def write_module(module: Module, file: IO[bytes], schemas: Schemas) -> list[Plac
         "data.pkl": data,
         "constants.pkl": pickled(())[0],
         "mobile_debug_handles.pkl": pickled((_BYTECODE_VERSION, *handles))[0],
-    }
-    large = {
-        **{f"extra/{name}": each for name, each in sorted(module.extra_files.items())},
-        **{f"data/{key}": each for key, each in enumerate(state)},
-        **{f"constants/{key}": each for key, each in enumerate(constants)},
     }
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in small.items():

@@ -29,6 +29,7 @@ _RECORD = "-DENABLE_RECORD_KERNEL_FUNCTION_DTYPE"
 # Files of ours and of users' borrow the flags of one of PyTorch's.
 _COLD_MODEL, _HOT_MODEL = "torch/csrc/jit/mobile/module.cpp", "aten/src/ATen/native/Activation.cpp"
 _EIGEN_MODEL = "third_party/eigen/blas/single.cpp"
+_XNNPACK_MODEL = "third_party/XNNPACK/src/configs/gemm-config.c"
 # So that a borrowed model's weights can stay where they are. See cpp/api_sources.cpp.
 _REDIRECTED = {"torch/csrc/jit/mobile/import.cpp": ("-DreadArchiveAndTensors=readArchiveInPlace",)}
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
@@ -187,6 +188,12 @@ class JobPlanner:
         local = (f"-I{folder}", *(f"-ffile-prefix-map={each}/=" for each in (folder, path.parent)))
         content = digest(path.read_bytes(), pin)
         return self._torch_job(name, path, flags, content, header, precompile=False, local=local)
+
+    def with_xnnpack(self, name: str, path: Path) -> Job:
+        """A C file of ours that includes microkernels, with the flags that they have."""
+        flags = (*self._flags(self.workspace.units[_XNNPACK_MODEL], cold=False), "-O2")
+        local = (f"-I{self.workspace.source}/third_party/cpuinfo/include",)
+        return self._job(name, path, flags, digest(path.read_bytes()), local=local)
 
     def custom(self, name: str, path: Path, header: str, *, tracing: bool) -> Job:
         """A user's file. Its key covers the headers of its own that it includes."""

@@ -42,7 +42,12 @@ def api_symbols(graph: LinkGraph) -> list[str]:
 
 def tuning_jobs(planner: JobPlanner, tunings: Iterable[Tuning]) -> list[Job]:
     sources = sorted({source for each in tunings for source in each.sources})
-    return [planner.ours(tuning_name(source), CPP / source) for source in sources]
+    return [
+        (planner.with_xnnpack if each.endswith(".c") else planner.ours)(
+            tuning_name(each), CPP / each
+        )
+        for each in sources
+    ]
 
 
 def tuning_name(source: str) -> str:

@@ -248,7 +248,14 @@
     - two different layers share a packed weight
     - the (?:weight|bias) does not fit the (?:kernel|weight)
     - a list of sizes has the wrong length
-    - there is no (?:such activation as|activation to apply|such mode of resizing)
+    - there is no (?:such activation as|such rounding as|activation to apply|such mode of resizing)
+
+- cause: no-kernel
+  fix: >-
+    XNNPACK has no kernels for int8 or int4 weights on this processor, as on 32-bit Arm without
+    NEON. Give such devices a model with float16 weights.
+  messages:
+    - this processor has no integer kernels
 
 - cause: gradient
   fix: >-

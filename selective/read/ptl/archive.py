@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from selective.core.bytecode import Contents, Function, Object, over_limit
-from selective.core.compiled import NOTES_ENTRY
+from selective.core.compiled import FORMAT_VERSION, NOTES_ENTRY
 from selective.core.errors import InputError
-from selective.core.profile import Pairs
 from selective.read.model_formats import ZIP, identify_archive, refusal
 from selective.read.ptl.contents import (
     BLOCK_BYTES,
@@ -25,7 +24,7 @@ from selective.read.ptl.contents import (
     reading,
     version_problem,
 )
-from selective.read.ptl.notes import read_notes
+from selective.read.ptl.notes import Notes, read_notes
 from selective.read.ptl.unpickler import read_pickle
 
 MAX_DIRECTORY_BYTES = 16 << 20
@@ -64,12 +63,22 @@ def read_zip(path: Path, budget: Budget) -> Contents:
         ) as stream:
             if not (digits := re.match(rb"\s*\d+", stream.read(20))):
                 raise Malformed("expected a version number")
-        dtypes: Pairs = frozenset()
+        notes = Notes(FORMAT_VERSION)
         if NOTES_ENTRY in archive.entries:
             with archive.open(NOTES_ENTRY) as stream:
-                dtypes = read_notes(stream).dtype_pairs
+                notes = read_notes(stream)
         era = None if "byteorder" in archive.entries else era_of(version, functions)
-        return Contents(ZIP, version, int(digits[0]), functions, module, type_names, dtypes, era)
+        return Contents(
+            ZIP,
+            version,
+            int(digits[0]),
+            functions,
+            module,
+            type_names,
+            notes.dtype_pairs,
+            era,
+            notes.weights,
+        )
 
 
 def era_of(version: int, functions: list[Function]) -> str | None:

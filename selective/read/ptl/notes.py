@@ -6,6 +6,7 @@ from typing import IO
 
 import msgspec
 
+from selective.core.bytecode import WeightNote
 from selective.core.compiled import FORMAT_VERSION, OPERATORS_VERSION
 from selective.core.dtypes import parse_dtype
 from selective.core.errors import InputError
@@ -19,6 +20,8 @@ class Notes(msgspec.Struct):
     """Those that each argument may have, by `METHOD.N` for the Nth."""
     operators_version: int = 0
     """Of our own operators, if it calls any. The runtime reads this too."""
+    weights: dict[str, WeightNote] = {}
+    """The larger ones, by their entries in the archive."""
 
     @property
     def dtype_pairs(self) -> Pairs:

@@ -26,6 +26,7 @@ from selective.compiler.passes.own.layers import (
     CONVOLUTION,
     LINEAR,
     Layer,
+    operator_for,
     with_padding_of,
 )
 from selective.compiler.passes.own.layouts import Layouts, strides_that_matter
@@ -133,7 +134,8 @@ class _Block:
         if not node.arguments or not self._may_replace(node):
             return False
         made = self._layer(node) or image_call(node, self._facts) or self._shuffle(node)
-        if not made or made.operator not in self._whole.choices.operators:
+        operator = operator_for(made) if isinstance(made, Layer) else made and made.operator
+        if not made or operator not in self._whole.choices.operators:
             return False
         self._add(made, node, node)
         return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from selective.compiler.passes.narrow_weights import ROUND
 from selective.compiler.passes.own.facts import Facts
 from selective.compiler.passes.own.followers import (
     NO_ACTIVATION,
@@ -72,6 +73,8 @@ def shuffle_of(node: Node, facts: Facts) -> tuple[Value, int] | None:
 
 
 def _of_one_image(node: Node, tensor: Argument, rank: int) -> Call | None:
+    if node.operator == ROUND:
+        return Call(ROUND, node.arguments, tensor, rank)
     if activation := activation_of(node):
         return Call("selective::activate", (tensor, *activation), tensor, rank)
     match plain_name(node), node.arguments[1:], rank:

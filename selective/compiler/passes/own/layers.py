@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from selective.compiler.passes.narrow_weights import narrow_of
 from selective.compiler.passes.own.followers import NO_ACTIVATION, Activation, Scaling
 from selective.graph.arrays import layout_of
 from selective.graph.ir import Argument, Node, Weight, all_numbers
 
 CONVOLUTION, TRANSPOSED = "selective::convolution", "selective::transposed_convolution"
 LINEAR = "selective::linear"
+NARROW_LINEARS = ("selective::narrow_linear", "selective::integer_linear")
 Numbers = tuple[int, ...]
 
 
@@ -40,6 +42,13 @@ class Layer:
     def rank(self) -> int | None:
         """Of its input and its result."""
         return None if self.operator == LINEAR else len(self.shape)
+
+
+def operator_for(layer: Layer) -> str:
+    """The one of ours that runs it."""
+    if not (narrow := narrow_of(layer.weight)):
+        return layer.operator
+    return layer.operator.replace("::", "::integer_" if narrow.rounding else "::narrow_")
 
 
 def layer_of(node: Node, input_rank: int | None) -> Layer | None:

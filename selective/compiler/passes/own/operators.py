@@ -8,7 +8,7 @@ from functools import partial
 from selective.compiler.passes.dead_code import drop_dead_code
 from selective.compiler.passes.own.fusion import Choices, Fusion
 from selective.compiler.passes.own.inferred import without_rank_checks
-from selective.compiler.passes.own.layers import CONVOLUTION, LINEAR, batched_rank
+from selective.compiler.passes.own.layers import CONVOLUTION, LINEAR, NARROW_LINEARS, batched_rank
 from selective.compiler.passes.own.layouts import restore_layouts
 from selective.compiler.passes.own.stored import StoredLayers
 from selective.compiler.passes.strides import views_as_reshapes
@@ -44,7 +44,8 @@ def with_own_operators(
 
 def _fused(graph: Graph, *, schemas: Schemas, choices: Choices, stored: StoredLayers) -> Graph:
     if any(short_name(node.operator) in _REMAKING for node in graph.walk()):
-        choices = Choices({LINEAR} & {*choices.operators}, choices.unscaled, choices.untouched)
+        linears = {LINEAR, *NARROW_LINEARS} & {*choices.operators}
+        choices = Choices(linears, choices.unscaled, choices.untouched)
     if CONVOLUTION in choices.operators:
         graph = without_rank_checks(rewritten(graph, schemas, _with_batch), schemas)
     fusion = Fusion(graph, schemas, choices, stored)

@@ -3,17 +3,30 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
 
 import numpy as np
 
+from selective.compiler.passes.narrow_weights import narrow_of
 from selective.compiler.passes.own.layers import CONVOLUTION, LINEAR, Layer
 from selective.graph.arrays import array_of, computed_weight
 from selective.graph.ir import Argument, Storage, Weight
 
 _FLOAT_BYTES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Unstored:
+    """Stands for the narrow weight of a layer, until a later pass stores that."""
+
+    layer: Layer
+    size = 0
+
+    def blocks(self) -> Iterator[bytes]:
+        raise AssertionError("a narrow weight was never stored")
 
 
 class StoredLayers:
@@ -36,7 +49,7 @@ class StoredLayers:
             return (layer.input, weight, has_bias, *steps, *rest, *ending)
         bias = layer.bias
         if has_bias and layer.scalings:
-            bias = computed_weight("Float", (outputs,), lambda: _folded(layer)[1].astype("f4"))
+            bias = computed_weight("Float", (outputs,), lambda: folded(layer)[1].astype("f4"))
         return (layer.input, weight, bias, *steps, layer.output_padding, layer.dilation, *ending)
 
     def grown(self, still_used: Collection[Storage]) -> set[Storage]:
@@ -44,6 +57,8 @@ class StoredLayers:
         return {s for s, size in self._bytes.items() if size > s.size or s in still_used}
 
     def _weight(self, layer: Layer, has_bias: bool) -> Weight:
+        if narrow_of(layer.weight):
+            return replace(layer.weight, storage=Unstored(layer))
         sources = (each and (each.storage, each.type) for each in (layer.weight, layer.bias))
         numbers = (None if part is None else part.tobytes() for s in layer.scalings for part in s)
         key = (layer.operator, layer.groups, *sources, *numbers)
@@ -60,7 +75,7 @@ class StoredLayers:
         return self._weights[key]
 
 
-def _folded(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
+def folded(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
     """The factor and the bias of each output."""
     factors = np.ones(layer.shape[0])
     bias = array_of(layer.bias).astype(np.float64) if layer.bias else np.zeros_like(factors)
@@ -72,7 +87,7 @@ def _folded(layer: Layer) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rows_of_outputs(layer: Layer, shape: tuple[int, int]) -> np.ndarray:
-    (factors, bias), weight = _folded(layer), np.moveaxis(array_of(layer.weight), 1, -1)
+    (factors, bias), weight = folded(layer), np.moveaxis(array_of(layer.weight), 1, -1)
     rows, depth = np.empty(shape, np.float32), weight[0].size
     with np.errstate(all="ignore"):
         rows[:, 0] = bias
@@ -83,4 +98,4 @@ def _rows_of_outputs(layer: Layer, shape: tuple[int, int]) -> np.ndarray:
 def _rows_of_taps(layer: Layer) -> np.ndarray:
     weight = np.moveaxis(array_of(layer.weight), (0, 1), (-2, -1))
     with np.errstate(all="ignore"):
-        return np.asarray(weight * _folded(layer)[0][:, None], np.float32)
+        return np.asarray(weight * folded(layer)[0][:, None], np.float32)

@@ -1,49 +1,9 @@
 // Convolutions in one and two dimensions, with the addition and the activation that follow them.
 #include "depthwise.h"
-
-#include <climits>
+#include "layer_inputs.h"
 
 namespace selective::operators {
 namespace {
-
-// From four arguments: the kernel, the stride, the padding before and after, and the dilation.
-Shape shape_of(const Image& input, const Weight& weight, const IValue* arguments, int64_t groups) {
-  const size_t axes = arguments[0].toListRef().size();
-  TORCH_CHECK(
-      size_t(input.tensor.dim()) == axes + 2, "Expected ", axes + 2, "-dimensional input to conv",
-      axes, "d, but got input of size: ", input.tensor.sizes());
-  const auto kernel = numbers(arguments[0], axes, 1), stride = numbers(arguments[1], axes, 1);
-  const auto padding = numbers(arguments[2], 2 * axes, 0),
-             dilation = numbers(arguments[3], axes, 1);
-  Shape shape{};
-  for (size_t place = 0; place < axes; ++place) {
-    const bool is_x = place == axes - 1;
-    Axis& axis = is_x ? shape.x : shape.y;
-    axis.input = is_x ? input.width : input.height;
-    axis.input_step = is_x ? input.pixel_step : input.row_step;
-    axis.kernel = kernel[place], axis.stride = stride[place], axis.dilation = dilation[place];
-    axis.padding = padding[2 * place], axis.padding_after = padding[2 * place + 1];
-    TORCH_CHECK(
-        double(axis.kernel - 1) * axis.dilation < axis.padded() && (axis.input || !input.batch),
-        "Kernel size can't be greater than actual input size, which is ", input.tensor.sizes());
-  }
-  TORCH_CHECK(
-      groups > 0 && weight.outputs % groups == 0 && weight.depth % shape.y.kernel == 0 &&
-          weight.depth / shape.y.kernel % shape.x.kernel == 0,
-      "the weight does not fit the kernel and the groups");
-  shape.groups = groups, shape.channel_step = input.channel_step;
-  shape.inputs = weight.depth / shape.taps(), shape.outputs = weight.outputs / groups;
-  TORCH_CHECK(
-      input.channels == shape.groups * shape.inputs, "Given groups=", groups, ", expected input",
-      input.tensor.sizes(), " to have ", shape.groups * shape.inputs, " channels, but got ",
-      input.channels, " channels instead");
-  TORCH_CHECK(
-      (double(shape.y.input) + shape.y.padding + shape.y.padding_after) *
-              (double(shape.x.input) + shape.x.padding + shape.x.padding_after) * input.channels <
-          std::min<double>(UINT_MAX, PTRDIFF_MAX / sizeof(float)),
-      "the image is too large");
-  return shape;
-}
 
 void fill(
     float* to, const Shape& shape, const Image& given, const Weight& weight, const Image* added,
@@ -79,7 +39,8 @@ void fill(
 IValue convolution(const IValue* arguments) {
   const Image input(arguments[0]);
   const Weight weight(arguments + 1);
-  const Shape shape = shape_of(input, weight, arguments + 3, arguments[7].toInt());
+  const Shape shape =
+      shape_of(input, weight.outputs, weight.depth, arguments + 3, arguments[7].toInt());
   const Activation activation(arguments + 9);
   const Sizes sizes{input.batch, weight.outputs, shape.y.output(), shape.x.output()};
   const Tensor output = input.blank(sizes);

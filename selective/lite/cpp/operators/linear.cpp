@@ -1,16 +1,10 @@
 // Linear layers, with the addition and the activation that follow them.
 #include "ending.h"
+#include "layer_inputs.h"
 #include "packing.h"
 
 namespace selective::operators {
 namespace {
-
-Tensor contiguous(const Tensor& tensor) {
-  if (tensor.is_contiguous()) return tensor;
-  const Tensor copy = empty(tensor.sizes());
-  make_dense(data(tensor), tensor.sizes(), tensor.strides(), writable(copy));
-  return copy;
-}
 
 // The weight is read where it is.
 void compute_unpacked(const Matrix& left, const Weight& weight, float* to) {
@@ -23,18 +17,8 @@ void compute_unpacked(const Matrix& left, const Weight& weight, float* to) {
 IValue linear(const IValue* arguments) {
   const Tensor input = contiguous(checked_floats(arguments[0]));
   const Weight weight(arguments + 1);
-  TORCH_CHECK(
-      input.dim() > 0 && size_t(input.size(-1)) == weight.depth,
-      "mat1 and mat2 shapes cannot be multiplied (", input.sizes(), " and ", weight.depth, "x",
-      weight.outputs, ")");
-  c10::DimVector sizes(input.sizes());
-  sizes.back() = weight.outputs;
-  const Tensor output = empty(sizes);
-  const Tensor added =
-      is_absent(arguments[3]) ? Tensor() : contiguous(checked_floats(arguments[3]));
-  TORCH_CHECK(
-      !added.defined() || added.sizes() == output.sizes(), "a linear layer cannot add ",
-      added.sizes(), " to ", output.sizes());
+  const Tensor output = linear_output(input, weight.depth, weight.outputs);
+  const Tensor added = linear_addend(arguments[3], output);
   const size_t rows = input.numel() / weight.depth, columns = weight.outputs;
   if (!rows) return output;
   const Matrix left{data(input), rows, weight.depth, weight.depth, 1};
