@@ -61,5 +61,5 @@ def command(
         what = repr(array.item()) if array.ndim == 0 else f"{array.dtype} {list(array.shape)}"
         result(f"output_{place}: {what}")
     if compare:
-        largest = compare_with_sample(outputs, sample, Tolerance(rtol, atol))
+        largest = compare_with_sample(outputs, sample, Tolerance(rtol, atol), model)
         result(f"matches {sample.name} (largest difference {largest:.1e})")

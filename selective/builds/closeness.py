@@ -24,6 +24,13 @@ _BFLOAT16_STEP = 2.0**-7
 
 _NEGLIGIBLE_PROBABILITY = 1e-5
 
+# Where activations are rounded to int8, two right answers are as far apart as each is from the
+# unrounded one. These are multiples of PyTorch's own distance from that, overall and anywhere.
+_NOISE_OVERALL, _NOISE_ANYWHERE = 2, 4
+# Shares of the scale, where that distance is not known, or is of too few values to go by.
+_ROUNDED_OVERALL, _ROUNDED_ANYWHERE = 0.05, 0.5
+_ENOUGH_VALUES = 32
+
 
 class Floats:
     """Two floating or complex arrays of one shape and dtype."""
@@ -54,6 +61,24 @@ class Floats:
                 wrong = ~close & (self._excess(rtol) > bound)
         return np.asarray(wrong | np.isinf(self.gaps))
 
+    def is_within_rounding(self, unrounded: np.ndarray | None) -> bool:
+        """For a model that rounds its activations to int8."""
+        if np.isinf(self.gaps).any():
+            return False
+        is_few = self.gaps.size < _ENOUGH_VALUES
+        if unrounded is not None:
+            ours, noise = (Floats(each, unrounded).gaps for each in (self._got, self._wanted))
+            ours, noise = (np.where(np.isfinite(noise), each, 0) for each in (ours, noise))
+            is_close = _rms(ours) <= _NOISE_OVERALL * _rms(noise)
+            if is_close and ours.max() <= _NOISE_ANYWHERE * noise.max():
+                return True
+            if not is_few:
+                return False
+        with np.errstate(all="ignore"):
+            scale = np.median(self._sizes) if is_few else self._scale()
+            shares = np.where(self.gaps > 0, self.gaps / scale, 0)
+        return _rms(shares) <= _ROUNDED_OVERALL and bool(shares.max() <= _ROUNDED_ANYWHERE)
+
     def atol_needed(self, rtol: float) -> float:
         """Rounded up to two digits."""
         with np.errstate(all="ignore"):
@@ -70,7 +95,7 @@ class Floats:
             return np.asarray(self.gaps > 0)
         excess = self._excess(max(self._rtol(), _RTOL_STEPS * step)) - self._negligible()
         shares = np.where(excess > 0, excess / self._scale(), 0)
-        if np.sqrt(np.mean(shares**2)) > max(_EXCESS_OVERALL, _OVERALL_STEPS * step):
+        if _rms(shares) > max(_EXCESS_OVERALL, _OVERALL_STEPS * step):
             return np.asarray(shares > 0)
         return np.asarray(shares > max(_EXCESS_ANYWHERE, _ANYWHERE_STEPS * step))
 
@@ -112,6 +137,10 @@ class Floats:
                 scale = np.minimum(scale, self._sizes.max(others, keepdims=True))
         # But a channel that a ReLU left at zero still has the rounding of the others.
         return np.asarray(np.maximum(scale, spread / 1000))
+
+
+def _rms(array: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(array**2)))
 
 
 def _are_whole(array: np.ndarray, step: float) -> bool:

@@ -9,8 +9,14 @@ import numpy as np
 
 from selective.builds.closeness import DEFAULT_RTOL, Floats
 from selective.builds.ties import with_ties_in_order
+from selective.core.compiled import rounds_activations
 from selective.core.inputs import Source
 from selective.core.project import Project
+
+_ADD_FLOATS = (
+    "The model rounds its activations: to judge it by PyTorch's own error, add the float32 model's"
+    " answers to the sample as float_0, float_1, ..."
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,8 @@ class Tolerance:
 
     rtol: float | None = None
     atol: float | None = None
+    is_rounded: bool = False
+    """Whether the model rounds activations to integers, which any small difference can tip."""
 
     def over(self, *weaker: Tolerance) -> Tolerance:
         """Each field from the first that sets it: `command_line.over(model, project)`."""
@@ -29,6 +37,7 @@ class Tolerance:
         return Tolerance(
             next((each.rtol for each in layers if each.rtol is not None), None),
             next((each.atol for each in layers if each.atol is not None), None),
+            any(each.is_rounded for each in layers),
         )
 
 
@@ -37,25 +46,33 @@ def tolerance_for(
 ) -> Tolerance:
     """The command's own, else the model's, else the project's."""
     shared = Tolerance(project.rtol, project.atol) if project else Tolerance()
-    return (asked or Tolerance()).over(Tolerance(source.rtol, source.atol), shared)
+    is_rounded = source.model is not None and rounds_activations(source.model.operators)
+    return (asked or Tolerance()).over(Tolerance(source.rtol, source.atol, is_rounded), shared)
 
 
 def compare(
-    actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], tolerance: Tolerance
+    actual: Sequence[np.ndarray],
+    expected: Sequence[np.ndarray],
+    tolerance: Tolerance,
+    unrounded: Sequence[np.ndarray] = (),
 ) -> tuple[list[str], float]:
     """What is wrong with each output that is, and the largest difference of any finite number.
 
     The first problem also gives a tolerance with which every output would pass, if there is one.
+    `unrounded` are a sample's `float_N`.
     """
-    found = _compare(actual, expected, tolerance)
+    found = _compare(actual, expected, tolerance, unrounded)
     if found[0] and (ordered := with_ties_in_order(actual, expected)) is not actual:
-        again = _compare(ordered, expected, tolerance)
+        again = _compare(ordered, expected, tolerance, unrounded)
         return found if again[0] else again
     return found
 
 
 def _compare(
-    actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], tolerance: Tolerance
+    actual: Sequence[np.ndarray],
+    expected: Sequence[np.ndarray],
+    tolerance: Tolerance,
+    unrounded: Sequence[np.ndarray],
 ) -> tuple[list[str], float]:
     none_passes = "No tolerance would pass."
     if len(actual) != len(expected):
@@ -76,9 +93,14 @@ def _compare(
             if got.dtype.kind in "fc":
                 numbers.append(floats := Floats(got, wanted))
                 wrong, gaps = floats.wrong(tolerance.rtol, tolerance.atol), floats.gaps
+                is_default = tolerance.rtol is None and tolerance.atol is None
+                if wrong.any() and is_default and (unrounded or tolerance.is_rounded):
+                    wrong &= not floats.is_within_rounding(unrounded[place] if unrounded else None)
             elif got.dtype.kind in "iu" and wrong.any():
                 # As Python's integers, which do not wrap around.
                 gaps = np.asarray(abs(got.astype(object) - wanted.astype(object)), dtype=float)
+                # Rounding may decide between two classes, and has shown that it does.
+                wrong &= got != unrounded[place] if unrounded else True
             if wrong.any():
                 problems.append(f"{name} {_describe(got, wanted, wrong, gaps)}")
                 is_mendable &= got.dtype.kind in "fc"
@@ -87,6 +109,8 @@ def _compare(
         atol = max((each.atol_needed(rtol) for each in numbers), default=0)
         passes = f"It would pass with --rtol {rtol!r} --atol {atol!r}."
         problems[0] += f". {passes if is_mendable and np.isfinite(atol) else none_passes}"
+        if tolerance.is_rounded and not unrounded:
+            problems[0] += f" {_ADD_FLOATS}"
     return problems, max((each.largest for each in numbers), default=0.0)
 
 

@@ -47,7 +47,7 @@ def verify(
                 continue
             largest = None
             if call.expected is not None:
-                problems, largest = compare(outputs, call.expected, tolerance)
+                problems, largest = compare(outputs, call.expected, tolerance, call.floats)
                 failures += [f"{source.name}: {call.label}: {problem}" for problem in problems]
                 if problems:
                     hint = (

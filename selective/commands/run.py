@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import zipfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,9 @@ from selective.builds.folder import open_build
 from selective.builds.run import run_call
 from selective.builds.tolerance import Tolerance, compare
 from selective.compiler.staged import runnable_model, running
+from selective.core.compiled import rounds_activations
 from selective.core.errors import InputError, VerificationError
-from selective.read.samples import expected_outputs, find_method, read_sample
+from selective.read.samples import expected_outputs, find_method, read_sample, unrounded_outputs
 
 
 def run_model(
@@ -39,10 +41,18 @@ def run_model(
 
 
 def compare_with_sample(
-    outputs: Sequence[np.ndarray], sample: Path, tolerance: Tolerance | None = None
+    outputs: Sequence[np.ndarray],
+    sample: Path,
+    tolerance: Tolerance | None = None,
+    model: Path | None = None,
 ) -> float:
     """The largest difference. Raises `VerificationError` unless they are the sample's outputs."""
-    problems, largest = compare(outputs, expected_outputs(sample), tolerance or Tolerance())
+    expected, floats = expected_outputs(sample), unrounded_outputs(sample)
+    tolerance = tolerance or Tolerance()
+    problems, largest = compare(outputs, expected, tolerance, floats)
+    # Only now, since reading a program means compiling it.
+    if problems and model and rounds_activations(runnable_model(model)[0].operators):
+        problems, _ = compare(outputs, expected, replace(tolerance, is_rounded=True), floats)
     if problems:
         raise VerificationError("\n".join(problems), where=str(sample))
     return largest

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +27,7 @@ from selective.export.reference import Reference, Subject
 from selective.export.sizes import SIZES, is_within
 from selective.export.values import Arguments, cloned_with_aliases
 from selective.graph.ir import Value
+from selective.graph.module import Module
 from selective.graph.schemas import default_schemas
 
 # Each costs an export, and a copy of the code. The weights are stored once.
@@ -78,13 +79,21 @@ class Exported:
         }
         return [key for key in method.example if not is_open.get(key)]
 
-    def load(self) -> Loaded:
+    def parameters(self) -> dict[str, torch.Tensor]:
+        """Copies, which `load` can be given again and again."""
+        lives = [each.live for programs in self._programs.values() for each in programs]
+        named = {name: each for live in lives for name, each in live.named_parameters()}
+        return dict(zip(named, cloned_with_aliases(named.values()), strict=True))
+
+    def load(self, parameters: Mapping[str, torch.Tensor] | None = None) -> Loaded:
         lives = [each.live for programs in self._programs.values() for each in programs]
         state = {name: each.detach() for live in lives for name, each in live.state_dict.items()}
         for live in lives:
             buffers = live.graph_signature.buffers
             state |= {name: each for name, each in live.constants.items() if name in buffers}
+        state = {name: each for name, each in state.items() if name not in (parameters or ())}
         state = dict(zip(state, cloned_with_aliases(state.values()), strict=True))
+        state |= parameters or {}
 
         def call(name: str, arguments: Arguments) -> Any:
             leaves, programs = leaves_of(arguments)[1], self._programs[name]
@@ -98,11 +107,12 @@ class Exported:
 
         return call
 
-    def write(self, path: Path, options: CompileOptions) -> None:
+    def module(self, options: CompileOptions) -> Module:
         methods = {name: [each.stored for each in own] for name, own in self._programs.items()}
-        schemas = default_schemas()
-        module = lowered_programs(methods, options, schemas, has_exact_ranges=True)
-        write_compiled(module, path, options, schemas)
+        return lowered_programs(methods, options, default_schemas(), has_exact_ranges=True)
+
+    def write(self, path: Path, options: CompileOptions) -> None:
+        write_compiled(self.module(options), path, options, default_schemas())
 
     def _cover(self, reference: Reference) -> None:
         method = reference.method

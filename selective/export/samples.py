@@ -22,6 +22,8 @@ class Exchange:
     inputs: Mapping[str, np.ndarray] = field(default_factory=dict)
     """By their names in a sample."""
     outputs: Sequence[np.ndarray] = ()
+    floats: Sequence[np.ndarray] = ()
+    """The outputs with no activation rounded to an integer, if any is."""
 
 
 def sample_file(run: Sequence[Exchange], method: str = "forward") -> bytes:
@@ -30,6 +32,7 @@ def sample_file(run: Sequence[Exchange], method: str = "forward") -> bytes:
     for place, call in enumerate(run):
         own: dict[str, Any] = {METHOD: call.method} if place or call.method != method else {}
         own |= {**call.inputs, **{f"output_{n}": each for n, each in enumerate(call.outputs)}}
+        own |= {f"float_{n}": each for n, each in enumerate(call.floats)}
         arrays |= {f"{prefix_of(place)}{name}": each for name, each in own.items()}
     with io.BytesIO() as buffer:
         np.savez(buffer, **arrays)

@@ -15,6 +15,7 @@ import numpy as np
 from selective.compiler.pipeline import CompileOptions
 from selective.core.compiled import lines_beside
 from selective.core.errors import InputError, ToolError
+from selective.export.narrow.report import WeightsReport
 from selective.export.samples import Exchange, sample_file
 from selective.system.files import write_together
 from selective.system.kinds import (
@@ -66,6 +67,8 @@ class SavedModel:
     assumptions: tuple[str, ...]
     """The `file:line` of each place where a trace checks that an input goes the example's way."""
     warnings: tuple[str, ...]
+    weights: WeightsReport | None = None
+    """Their size, the error that they cause, and the layers that were left wider."""
 
     @property
     def is_traced(self) -> bool:
@@ -90,6 +93,9 @@ def save_model(
     dynamic_shapes: Any = None,
     portable: bool = False,
     lock: str | os.PathLike[str] | None = None,
+    weights: str | None = None,
+    examples: Iterable[Any] = (),
+    max_error: float | None = None,
 ) -> SavedModel:
     """Exports and compiles `module`, and writes `NAME.ptl`, `NAME.lines.json` and `NAME.npz`.
 
@@ -97,6 +103,10 @@ def save_model(
     `methods` gives example inputs for each method to keep besides `forward`, whose sample is
     `NAME.METHOD.npz`. Every size that can vary does, unless `dynamic_shapes` says which, as for
     `torch.export.export`. The module is saved in evaluation mode, and is left as it came.
+
+    `weights` is `float16`, `int8` or `int4`. The layers that this harms most are left wider, as
+    measured on the example and on `examples`, which are further inputs of `forward`. The outputs
+    may then be off by `max_error` of their norm.
 
     The saved model gives the module's answer or an error. Raises `InputError`, and writes nothing,
     if there is no such model. Warns with `ExportWarning` of inputs that only the module takes. It
@@ -108,6 +118,7 @@ def save_model(
         message = f"save_model needs PyTorch: {error}"
         raise ToolError(message, hint="Install it: pip install 'selective[torch]'") from error
     from selective.export.methods import bind_all
+    from selective.export.narrow.saving import narrow_request, search_narrow
     from selective.export.reference import observe, run_of_examples
     from selective.export.search import search
     from selective.lite.gate.within_lock import lite_lock
@@ -131,8 +142,15 @@ def save_model(
         ):
             # Attempts that are given up, and inputs that the user never gave, make much noise.
             warnings.simplefilter("ignore")
-            subject = observe(*bind_all(module, example_inputs, methods or {}))
-            found = search(subject, dynamic_shapes, options, Path(scratch))
+            callable_, bound = bind_all(module, example_inputs, methods or {})
+            request = narrow_request(callable_, weights, examples, max_error)
+            subject = observe(callable_, bound)
+            if request:
+                found, report = search_narrow(
+                    subject, dynamic_shapes, options, Path(scratch), request
+                )
+            else:
+                found, report = search(subject, dynamic_shapes, options, Path(scratch)), None
             run = run_of_examples(subject)
         saved = {each.method.name: _record(each, found, path) for each in subject.references}
         notes = [note for each in subject.references for note in _notes(each, found)]
@@ -143,7 +161,9 @@ def save_model(
             warnings.warn(f"{path.name}: {note}", ExportWarning, stacklevel=2)
         samples = {saved[r.method.name].sample: _sample(r, found, run) for r in subject.references}
         write_together({path: found.path, lines_beside(path): lines_beside(found.path), **samples})
-    return SavedModel(path, found.conversion.way, saved, found.conversion.assumptions, tuple(notes))
+    return SavedModel(
+        path, found.conversion.way, saved, found.conversion.assumptions, tuple(notes), report
+    )
 
 
 def _sample_path(model: Path, method: str) -> Path:
@@ -176,6 +196,8 @@ def _sample(
 ) -> bytes:
     """That of `forward` is the `run`, if there is one."""
     name = reference.method.name
+    if name in found.samples:
+        return sample_file(found.samples[name], name)
     if name != "forward" or not run:
         run = [(name, [] if reference.is_random else list(reference.outputs.values()))]
     return sample_file([Exchange(each, found.inputs[each], outputs) for each, outputs in run], name)

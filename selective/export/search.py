@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from selective.export.judge import EXPORTING, SCRIPTING, TRACING, Conversion, Re
 from selective.export.methods import Method
 from selective.export.probes import Probe
 from selective.export.reference import Subject
+from selective.export.samples import Exchange
 from selective.export.scripting import script
 from selective.export.tracing import trace
 from selective.export.values import Arguments, input_arrays, tensors_in
@@ -44,6 +45,8 @@ class Candidate:
     refusals: Sequence[Refusal]
     obstacle: str | None = None
     """Why the module was not scripted, if that was tried."""
+    samples: dict[str, list[Exchange]] = field(default_factory=dict)
+    """For each method, where narrow weights have changed the answers."""
 
 
 def search(subject: Subject, shapes: object, options: CompileOptions, scratch: Path) -> Candidate:
@@ -63,7 +66,7 @@ def search(subject: Subject, shapes: object, options: CompileOptions, scratch: P
             with ExitStack() as files:
                 conversion, refusals = convert(files)
                 if best is None or len(refusals) < len(best.refusals) + is_patchy:
-                    inputs = _sample_inputs(conversion, subject)
+                    inputs = sample_inputs(conversion, subject)
                     path = scratch / f"{place}.ptl"
                     within_lock(partial(conversion.write, path), path, options)
                     best = Candidate(conversion, path, inputs, refusals)
@@ -78,7 +81,7 @@ def search(subject: Subject, shapes: object, options: CompileOptions, scratch: P
             where=type(subject.module).__name__,
             hint="Change the code that is named, or wrap the part of the module that you need.",
         ) from next(iter(failures.values()))
-    _refuse_training(subject.module, best.path)
+    refuse_training(subject.module, best.path)
     return replace(best, obstacle=cause_of(failures[SCRIPTING]) if SCRIPTING in failures else None)
 
 
@@ -148,7 +151,7 @@ def _is_more_than_export_keeps(method: Method) -> bool:
     return method.has_options or has_others or (has_lists and not method.is_loose)
 
 
-def _sample_inputs(conversion: Conversion, subject: Subject) -> dict[str, dict[str, np.ndarray]]:
+def sample_inputs(conversion: Conversion, subject: Subject) -> dict[str, dict[str, np.ndarray]]:
     def arrays(method: Method) -> Iterator[tuple[str, np.ndarray]]:
         for place, value in enumerate(conversion.arguments(method, method.example).values()):
             yield from input_arrays(value, f"input_{place}").items()
@@ -156,7 +159,7 @@ def _sample_inputs(conversion: Conversion, subject: Subject) -> dict[str, dict[s
     return {each.method.name: dict(arrays(each.method)) for each in subject.references}
 
 
-def _refuse_training(module: torch.nn.Module, path: Path) -> None:
+def refuse_training(module: torch.nn.Module, path: Path) -> None:
     """What was traced or exported before has its mode built in, whatever `eval` says now."""
     if not any(is_scripted(m) or isinstance(m, torch.fx.GraphModule) for m in module.modules()):
         return

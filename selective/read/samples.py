@@ -17,7 +17,7 @@ from selective.core.samples import DEFAULTS, PlainValue, SampleKey, TensorShape
 from selective.read.sample_calls import StoredCall, stored_calls
 from selective.system.cache import digest
 
-_NAME = re.compile(r"input_(0|[1-9]\d*)(\..+)?|output_(0|[1-9]\d*)", re.DOTALL)
+_NAME = re.compile(r"input_(0|[1-9]\d*)(\..+)?|(?:output|float)_(0|[1-9]\d*)", re.DOTALL)
 _NAMING = "Name the arrays input_0, input_1, ... and, optionally, output_0, output_1, ..."
 # The kinds of NumPy type that each of TorchScript's can be made from.
 _SCALAR_KINDS = {"int": "iu", "float": "fiu", "bool": "b", "str": "US", "number": "iuf"}
@@ -45,14 +45,22 @@ class Call:
     """None when it only loads the model."""
     dtypes: tuple[frozenset[str], ...] = ()
     """Those of the tensors in each argument."""
+    floats: tuple[np.ndarray, ...] = ()
+    """The expected outputs as they are when no activation is rounded to an integer."""
     later: tuple[Call, ...] = ()
     """Their words and their expected outputs are also at the end of this call's own."""
 
     def followed_by(self, later: Sequence[Call]) -> Call:
         words = (word for each in later for word in (THEN, each.method or "", *each.words))
         expected = tuple(array for each in (self, *later) for array in each.expected or ())
+        floats = tuple(a for each in (self, *later) for a in each.floats or each.expected or ())
+        has_floats = any(each.floats for each in (self, *later))
         return replace(
-            self, words=(*self.words, *words), expected=expected or None, later=tuple(later)
+            self,
+            words=(*self.words, *words),
+            expected=expected or None,
+            floats=floats if has_floats else (),
+            later=tuple(later),
         )
 
     @property
@@ -104,6 +112,7 @@ def _read_call(label: str, stored: StoredCall, method: Method) -> Call:
         if not _NAME.fullmatch(name):
             raise InputError(f"has an array called {name!r}", where=where, hint=_NAMING)
     outputs = _output_names(arrays, where)
+    floats = _float_names(arrays, outputs, where)
 
     given = 1 + max((int(m[1]) for m in map(_NAME.fullmatch, arrays) if m and m[1]), default=-1)
     arguments = method.arguments
@@ -124,11 +133,19 @@ def _read_call(label: str, stored: StoredCall, method: Method) -> Call:
         words += encoded
         arrays_in = (word for word in encoded if isinstance(word, np.ndarray))
         dtypes.append(frozenset(dtype_from_numpy(each.dtype.name).name for each in arrays_in))
-    if unused := sorted(arrays.keys() - encoder.used - set(outputs)):
+    if unused := sorted(arrays.keys() - encoder.used - {*outputs, *floats}):
         raise InputError(f"{method.name} has no place for {unused[0]}", where=where, hint=_NAMING)
     expected = tuple(map(arrays.__getitem__, outputs)) or None
     key = SampleKey(method.name, (*map(_key_of, words), *omitted))
-    return Call(label, method.name, tuple(words), expected, key, tuple(dtypes))
+    return Call(
+        label,
+        method.name,
+        tuple(words),
+        expected,
+        key,
+        tuple(dtypes),
+        tuple(map(arrays.__getitem__, floats)),
+    )
 
 
 def expected_outputs(path: Path) -> list[np.ndarray]:
@@ -137,6 +154,26 @@ def expected_outputs(path: Path) -> list[np.ndarray]:
     if not outputs:
         raise InputError("has no outputs to compare with", where=str(path), hint=_NAMING)
     return outputs
+
+
+def unrounded_outputs(path: Path) -> list[np.ndarray]:
+    """As `Call.floats` has them."""
+    found, has_floats = list[np.ndarray](), False
+    for where, _, arrays in stored_calls(path):
+        floats = _float_names(arrays, outputs := _output_names(arrays, where), where)
+        found += map(arrays.__getitem__, floats or outputs)
+        has_floats |= bool(floats)
+    return found if has_floats else []
+
+
+def _float_names(arrays: Mapping[str, np.ndarray], outputs: list[str], where: str) -> list[str]:
+    kinds = {name: (each.shape, each.dtype.kind) for name, each in arrays.items()}
+    given = {name: kind for name, kind in kinds.items() if name.startswith("float")}
+    wanted = {name.replace("output", "float"): kinds[name] for name in outputs}
+    if given and given != wanted:
+        message = "must have a float_N like each output_N, or none"
+        raise InputError(message, where=where, hint="See docs/reference/samples.md.")
+    return list(wanted) if given else []
 
 
 def _output_names(arrays: Mapping[str, np.ndarray], where: str) -> list[str]:

@@ -54,7 +54,7 @@ def run_samples(
         except VerificationError as error:
             outcome.problems.append(error.message)
             continue
-        if call.expected is not None and (wrong := compare(outputs, call.expected, tolerance)[0]):
+        if call.expected and (wrong := compare(outputs, call.expected, tolerance, call.floats)[0]):
             outcome.mismatches += (f"{call.label}: {each}" for each in wrong)
             outcome.has_old_samples |= _is_of_other_weights(model, call, records)
     return outcome

@@ -126,6 +126,32 @@ def arm(build, arm_models, require_tool):
     return build(*arm_models, "--target", "linux-aarch64", lto=True)
 
 
+@pytest.fixture(scope="session")
+def own_suite(tmp_path_factory, require_tool):
+    from own_suite import write_own_suite
+
+    require_tool("cc")
+    folder = tmp_path_factory.mktemp("own")
+    return folder, write_own_suite(folder)
+
+
+@pytest.fixture(scope="session")
+def narrow_models(tmp_path_factory):
+    from narrow_suite import QUICK, write_narrow_models
+
+    return write_narrow_models(tmp_path_factory.mktemp("narrow"), QUICK)
+
+
+@pytest.fixture(scope="session")
+def own_build(build, own_suite, narrow_models, fixtures):
+    """For the models that call our own operators."""
+    return build(
+        *(own_suite[0] / model.file for model in own_suite[1]),
+        *(path for path, _ in narrow_models.values()),
+        *sorted(fixtures.glob("programs/*-1.ptl")),
+    )
+
+
 @pytest.fixture
 def export(tmp_path):
     """`export(name, module, *arrays)` scripts a module, and saves a sample with torch's output."""

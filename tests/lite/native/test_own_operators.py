@@ -21,15 +21,13 @@ KEPT = "programs/own-operators-1.ptl"
 
 
 @pytest.fixture(scope="module")
-def suite(tmp_path_factory, require_tool):
-    require_tool("cc")
-    folder = tmp_path_factory.mktemp("own")
-    return folder, write_own_suite(folder)
+def suite(own_suite):
+    return own_suite
 
 
 @pytest.fixture(scope="module")
-def built(build, suite, fixtures):
-    return build(*(suite[0] / model.file for model in suite[1]), fixtures / KEPT)
+def built(own_build):
+    return own_build
 
 
 def assert_same(results):
