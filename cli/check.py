@@ -49,6 +49,7 @@ _PATH = click.Path(path_type=Path)
 @options.optimize
 @click.option("--deny", multiple=True, metavar="GLOB", help="Forbid these operators. Repeatable.")
 @click.option("--max-size", metavar="SIZE", help="Such as 4MB. Estimated if there is no --build.")
+@click.option("--max-total-size", metavar="SIZE", help="The same, with the models counted too.")
 @click.option("--max-growth", metavar="SIZE|N%", help="The most growth from the size in the lock.")
 @click.option("--baseline", type=_PATH, metavar="FILE", help="Count growth from this other lock.")
 @click.option("--junit", type=_PATH, metavar="FILE", help="Write a JUnit XML report.")
@@ -120,7 +121,12 @@ def command(
 
 
 def _options(
-    no_lock: bool, deny: tuple[str, ...], max_size: str | None, max_growth: str | None, **rest: Any
+    no_lock: bool,
+    deny: tuple[str, ...],
+    max_size: str | None,
+    max_total_size: str | None,
+    max_growth: str | None,
+    **rest: Any,
 ) -> CheckOptions:
     if no_lock and rest["lock"]:
         raise click.UsageError("--lock and --no-lock cannot be used together")
@@ -128,6 +134,7 @@ def _options(
         use_lock=not no_lock,
         deny=tuple(map(parse_glob, deny)),
         max_size=None if max_size is None else parse_size(max_size),
+        max_total_size=None if max_total_size is None else parse_size(max_total_size),
         max_growth=None if max_growth is None else parse_growth(max_growth),
         **rest,
     )

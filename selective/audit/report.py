@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from selective.core.findings import ERROR, Finding
+from selective.core.weights import WeightSize
 
 OPERATOR, TAG, CLASS, FEATURE, PART = KINDS = ("operator", "tag", "class", "feature", "part")
 RUNS_AS = "runs as"
@@ -107,6 +108,9 @@ class Input:
     input_dtypes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """In typed mode, of each tensor argument, as `METHOD.PLACE`."""
     left_out_methods: tuple[str, ...] = ()
+    size: int | None = None
+    """Of the model's file, as an app ships it."""
+    weights: tuple[WeightSize, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,8 @@ class ModelRecord(Record, frozen=True, kw_only=True):
     rtol: float | None = None
     atol: float | None = None
     """The tolerances that the command line gave."""
+    size: int | None = None
+    """Of its file."""
 
 
 class LibraryRecord(Record, frozen=True):

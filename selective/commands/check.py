@@ -12,6 +12,7 @@ from selective.commands.runtimes import runtime_for
 from selective.core.errors import InputError
 from selective.core.inputs import Inputs
 from selective.core.project import Project
+from selective.core.runtimes import LITE
 from selective.gate.lock_file import read_lock
 from selective.gate.options import CheckOptions, Locks
 from selective.gate.report import Report
@@ -29,11 +30,14 @@ def run_check(inputs: Inputs, options: CheckOptions | None = None) -> Report:
         builds=each_target(options.builds),
         deny=(*project.deny, *options.deny),
         max_size=options.max_size or project.max_size,
+        max_total_size=options.max_total_size or project.max_total_size,
         max_growth=options.max_growth or project.max_growth,
     )
     if options.max_growth and baseline is None:
         hint = "Drop --no-lock, or name a lock with --baseline."
         raise InputError("a growth budget needs a lock to count from", hint=hint)
+    if options.max_total_size and inputs.runtime != LITE:
+        raise InputError("a budget that covers models is for the lite interpreter")
     locks = Locks(path, locked, baseline)
     report, builds = runtime_for(inputs.runtime).check(inputs, options, locks)
     if options.max_size or options.max_growth:

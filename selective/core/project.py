@@ -57,6 +57,8 @@ class Project:
     rtol: float | None = None
     atol: float | None = None
     max_size: int | None = None
+    max_total_size: int | None = None
+    """Of the library and the models together."""
     """The most bytes that the stripped library may have."""
     custom_sources: tuple[Path, ...] = ()
     """C++ files that register custom operators."""

@@ -24,6 +24,8 @@ class CheckOptions:
     deny: Sequence[str] = ()
     """Patterns besides the project's."""
     max_size: int | None = None
+    max_total_size: int | None = None
+    """Of the library and the models together."""
     max_growth: Growth | None = None
     baseline: Path | None = None
     """Another lock to count growth from, such as the main branch's."""

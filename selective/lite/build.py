@@ -14,6 +14,7 @@ from selective.builds.tolerance import Tolerance
 from selective.builds.verify import Check, verify
 from selective.core.errors import VerificationError, first_few
 from selective.core.project import TRACED
+from selective.core.weights import file_bytes
 from selective.lite.manifest import with_weights
 from selective.lite.pipeline import make_build
 from selective.lite.request import Request, request_key
@@ -113,12 +114,16 @@ def _build(request: Request, options: BuildOptions, reporter: Reporter) -> _Veri
             entries += entry_names([shared])
 
     size = len(contents[request.toolchain.platform.library])
-    if project.max_size is not None and size > project.max_size:
-        raise VerificationError(
-            f"the library has {size:,} bytes, {size - project.max_size:,} over the budget of"
-            f" {project.max_size:,}",
-            hint="The output folder was left as it was.",
-        )
+    total = size + file_bytes(each.model for each in inputs.sources)
+    for what, found, limit in (
+        ("the library has", size, project.max_size),
+        ("the library and the models have", total, project.max_total_size),
+    ):
+        if limit is not None and found > limit:
+            raise VerificationError(
+                f"{what} {found:,} bytes, {found - limit:,} over the budget of {limit:,}",
+                hint="The output folder was left as it was.",
+            )
     return contents, checks, entries
 
 

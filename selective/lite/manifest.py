@@ -26,6 +26,7 @@ from selective.core.model import Model
 from selective.core.project import TRACED
 from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
+from selective.core.weights import file_bytes
 from selective.lite.compile.compiled import Compiled
 from selective.lite.graph_digest import graph_digest
 from selective.lite.measure.estimate import estimate_size
@@ -92,6 +93,7 @@ def with_weights(manifest: Manifest, request: Request, asked: Tolerance) -> Mani
             outputs=tuple(c.outputs_digest for c in request.calls[source.name] if c.expected),
             rtol=asked.rtol,
             atol=asked.atol,
+            size=file_bytes([source.model]),
         )
         for source in request.inputs.sources
         if source.model

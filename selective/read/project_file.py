@@ -33,7 +33,17 @@ _LISTS = (
     *("dtypes", "uncut"),
 )
 _SETTINGS = (
-    *("version", "mode", "optimize", "rtol", "atol", "max_size", "max_growth", "runtime"),
+    *(
+        "version",
+        "mode",
+        "optimize",
+        "rtol",
+        "atol",
+        "max_size",
+        "max_total_size",
+        "max_growth",
+        "runtime",
+    ),
     "allow_training",
 )
 _MODEL_KEYS = ("path", "samples", "methods", "dtypes", "rtol", "atol", "allow_training")
@@ -70,6 +80,7 @@ def parse_project(documents: list[object], path: Path) -> Project:
         "atol": _parse_tolerance,
         "allow_training": lambda value: _parse_training(value),
         "max_size": parse_size,
+        "max_total_size": parse_size,
         "max_growth": parse_growth,
     }
     fields: dict[str, Any] = {}

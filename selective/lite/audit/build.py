@@ -19,6 +19,7 @@ from selective.core.model import Model
 from selective.core.project import SAFE, TYPED
 from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
+from selective.core.weights import file_bytes, weight_sizes
 from selective.lite.audit.entries import Weighing, describe
 from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of, tuning_entries
 from selective.lite.contents import resolution_of
@@ -76,7 +77,7 @@ def audit_build(
         version=manifest.pytorch_version,
         mode=manifest.mode,
         optimize=manifest.optimize,
-        inputs=inputs,
+        inputs=tuple(_with_weights(each, at_hand.get(each.name)) for each in inputs),
         entries=entries,
         cuts=cuts_of(resolution, release),
         tunings=tuning_entries(manifest.tunings, resolution, release),
@@ -91,7 +92,9 @@ def _input(name: str, manifest: Manifest) -> Input:
     if not model:
         return Input(name)
     dtypes = model.typed.input_dtypes if model.typed else {}
-    plain = Input(name, input_dtypes=dtypes, left_out_methods=manifest.left_out_methods)
+    plain = Input(
+        name, input_dtypes=dtypes, left_out_methods=manifest.left_out_methods, size=model.size
+    )
     if model.unreached_roots is None:
         return plain
     ran = _roots_run(model)
@@ -101,6 +104,10 @@ def _input(name: str, manifest: Manifest) -> Input:
         partly_reached_roots=tuple(each for each in model.unreached_roots if each in ran),
         samples=tuple(TracedSample(s.name, s.method, s.inputs) for s in model.samples),
     )
+
+
+def _with_weights(given: Input, model: Model | None) -> Input:
+    return replace(given, size=file_bytes([model]), weights=weight_sizes(model)) if model else given
 
 
 def _roots_run(model: ModelRecord) -> set[str]:

@@ -16,6 +16,7 @@ from selective.core.options import SelectionOptions
 from selective.core.profile import grouped
 from selective.core.project import SAFE, TRACED, TYPED
 from selective.core.runtimes import LITE
+from selective.core.weights import file_bytes, weight_sizes
 from selective.lite.audit.entries import Weighing, describe
 from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of, tuning_entries
 from selective.lite.findings import findings
@@ -84,6 +85,8 @@ def _input(source: Source, demand: Demand) -> Input:
         source.name,
         input_dtypes=grouped(profile.inputs if profile else ()),
         left_out_methods=tuple(sorted(each.name for each in (model.left_out if model else ()))),
+        size=file_bytes([model]) if model else None,
+        weights=weight_sizes(model) if model else (),
     )
 
 

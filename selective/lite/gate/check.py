@@ -12,6 +12,7 @@ from selective.core.findings import cautions
 from selective.core.inputs import Inputs
 from selective.core.options import SelectionOptions
 from selective.core.project import SAFE, TRACED, TYPED, Growth, chosen_goal
+from selective.core.weights import file_bytes
 from selective.gate.against_lock import RELOCK, left_the_lock, unused_note, with_scalars_of
 from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.budgets import UNBUILT, Size, check_growth, check_measured_growth, check_size
@@ -38,7 +39,7 @@ def check_inputs(
     builds, locked = list(map(open_artifact, options.builds)), locks.locked
     folders = [build.folder for build in builds if build.folder]
     deny, max_growth = options.deny, options.max_growth
-    if not (locked or builds or deny or max_growth or options.max_size):
+    if not (locked or builds or deny or max_growth or options.max_size or options.max_total_size):
         hint = "Drop --no-lock, or give --build, --deny or a budget."
         raise InputError("there is nothing to check the inputs against", hint=hint)
 
@@ -85,6 +86,10 @@ def check_inputs(
     if limit := options.max_size:
         is_projects = bool(inputs.project and limit == inputs.project.max_size)
         _check_sizes(studied, builds, limit, report, build_enforces=is_projects)
+    if limit := options.max_total_size:
+        is_projects = bool(inputs.project and limit == inputs.project.max_total_size)
+        models = file_bytes(each.model for each in inputs.sources)
+        _check_sizes(studied, builds, limit, report, build_enforces=is_projects, models=models)
     if max_growth and locks.baseline:
         check_measured_growth(builds, locks.baseline, max_growth, report)
         if not builds:
@@ -181,25 +186,28 @@ def _check_sizes(
     report: Report,
     *,
     build_enforces: bool,
+    models: int = 0,
 ) -> None:
+    """`models` are bytes that count besides the library's."""
+    more = " with the models" * bool(models)
     for build in builds:
-        check_size(Size(str(build.library.path), build.library.size), limit, report)
+        check_size(Size(f"{build.library.path}{more}", build.library.size + models), limit, report)
     if builds:
         return
-    least, most = estimate_range(studied.lock, studied.release)
+    least, most = (each + models for each in estimate_range(studied.lock, studied.release))
     if least == most or not least <= limit < most:
         bound = "" if least == most else ", at least" if least > limit else ", at most"
-        size = Size(UNBUILT + bound, least if least > limit else most, is_estimate=True)
+        size = Size(UNBUILT + more + bound, least if least > limit else most, is_estimate=True)
         check_size(size, limit, report)
         return
     message = (
         f"an estimated {least:,} to {most:,} bytes, depending on the trace; the limit is {limit:,}"
     )
     if build_enforces:
-        report.warnings.append(f"{UNBUILT}: {message}, and `selective build` will enforce it")
+        report.warnings.append(f"{UNBUILT}{more}: {message}, and `selective build` will enforce it")
     else:
         hint = "Give --build DIR to measure it."
-        report.failures.append(Failure("unproven", UNBUILT, message, hint=hint))
+        report.failures.append(Failure("unproven", UNBUILT + more, message, hint=hint))
 
 
 def _check_estimated_growth(
