@@ -22,6 +22,8 @@ from selective.read.samples import THEN, Call
 from selective.system.cache import scratch_folder
 from selective.toolchain.machines import Machine
 
+# Windows has no such signal, but can run a build on a device that does.
+_SIGKILL = 9
 _TRACE = "trace.tsv"
 # An input of the wrong dtype fails a kernel's check, or takes a path that was left out.
 _MAY_BE_OF_DTYPES = re.compile(
@@ -86,7 +88,7 @@ def run_program(
         message = "was built by an earlier release, and cannot run a sample of several calls"
         raise InputError(message, where=str(build / program), hint="Build it again.")
     require_enough_memory(cause, str(model))
-    if result.returncode == -signal.SIGKILL:
+    if result.returncode == -_SIGKILL:
         message = "the system killed the run, as it does when it is out of memory"
         raise ToolError(message, where=str(model), hint=HINT)
     if result.returncode < 0:

@@ -75,7 +75,8 @@ def test_operators_of_pytorchs_test_models(pytorch_source):
 
 def test_operators_of_the_fixtures(fixtures):
     # The installed torch may lack XNNPACK and QNNPACK, and lacks the custom operators and ours.
-    unloadable = {"prepacked.ptl", "quantized.ptl", "custom.ptl", "own-operators-1.ptl"}
+    unloadable = {"prepacked.ptl", "quantized.ptl", "custom.ptl"}
+    unloadable |= {each.name for each in fixtures.rglob("*-1.ptl")}
     assert compare_operators(fixtures.rglob("*.ptl")) <= unloadable
 
 
