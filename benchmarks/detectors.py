@@ -67,5 +67,5 @@ def save(folder, name):
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    entries = [save(folder, name) for name in sys.argv[2:] or MODELS]
+    entries = [save(folder, name) for name in sys.argv[2:] or ["ssdlite"]]
     (folder / "selective.yaml").write_text("version: 1\nmodels:\n" + "".join(entries))
