@@ -55,6 +55,9 @@ models:
 # The build fails if the library is larger.
 # max_size: 4 MB
 
+# The same for the library and the models together.
+# max_total_size: 50 MB
+
 # `selective check` fails if it has grown by more since the lock was written.
 # max_growth: 5%
 

@@ -39,6 +39,8 @@ def program(pytorch_source, tmp_path_factory, require_tool):
     others = ("XNNPACK/include", "XNNPACK/src", "pthreadpool/include")
     folders = (CPP, pytorch_source, *(pytorch_source / "third_party" / each for each in others))
     command = [require_tool("g++"), "-std=c++17", "-w", *(f"-I{each}" for each in folders)]
+    # The sources lack the header that CMake writes.
+    command += ["-DC10_USING_CUSTOM_GENERATED_MACROS"]
     command += ["-ffunction-sections", "-Wl,--gc-sections", "-x", "c++", "-", "-o", path]
     subprocess.run(command, input=PROGRAM, text=True, check=True)
     return path
