@@ -97,6 +97,13 @@ def _attempts(
         return conversion, judge(conversion, subject)
 
     def traced(first: dict[str, Arguments], _: ExitStack) -> _Judged:
+        for each in subject.references:
+            # Code can go another way while it is traced, and only its results would show that.
+            if each.outputs and not any(array.size for array in each.outputs.values()):
+                raise InputError(
+                    f"every result of {each.method.name} is empty, so a trace cannot be compared"
+                    " with the module. Give an example that has results"
+                )
         conversion, refusals = _traced_with_ones(subject, first)
         for each in subject.references:
             own = [refusal for refusal in refusals if refusal.method is each.method]

@@ -53,6 +53,12 @@ def test_a_trace_checks_that_an_input_goes_its_way(path):
     assert_refuses(load(path), "must have dtype float32 and 2 dimensions", X.double())
 
 
+def test_a_trace_is_not_judged_on_empty_results(path):
+    module = Unscriptable(lambda x: x[x > 100] if x.sum() > 0 else -x[x > 100])
+    with pytest.raises(InputError, match="every result of forward is empty"):
+        save_model(module, X, path)
+
+
 def test_a_size_of_one_has_a_trace_of_its_own(path):
     linear = torch.ao.quantization.quantize_dynamic(nn.Sequential(nn.Linear(4, 2)))
     module = Unscriptable(lambda x: linear(x) * (2 if x.shape[1] > 1 else 3))
