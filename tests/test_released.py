@@ -1,4 +1,4 @@
-"""All that release 0.1.0 offered still works, and every file that it stored still opens."""
+"""All that the first release offered still works, and every file that it stored still opens."""
 
 import json
 import re

@@ -194,7 +194,7 @@ class Report:
     version: str
     mode: str
     optimize: str | None = None
-    """None for ExecuTorch, and for a build of release 0.1.0."""
+    """None for ExecuTorch, and for a build from before there were goals."""
     inputs: tuple[Input, ...]
     entries: tuple[Entry, ...]
     """In the order of `KINDS`, and then by name."""

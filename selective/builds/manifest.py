@@ -177,8 +177,10 @@ class Manifest(_Versioned, frozen=True, kw_only=True):
     unsampled_bytes: int = 0
     """An estimate of what a traced build holds only for the methods that have no sample."""
     optimize: PlainName | None = None
-    """None for a build of release 0.1.0, which was tuned for neither."""
+    """None for a build from before there were goals, which was tuned for neither."""
     tunings: tuple[PlainName, ...] = ()
+    selective_version: str | None = None
+    """Of the program that made the build. None before 0.2.0."""
 
     @property
     def roots(self) -> frozenset[str]:

@@ -91,14 +91,14 @@ class SampleKey:
 
     @property
     def without_scalars(self) -> SampleKey:
-        """As release 0.1.0 recorded it. No other key has this form: even defaults leave a mark."""
+        """As the first release wrote it. No other key has this form: even defaults leave a mark."""
         return SampleKey(self.method, self.tensors)
 
 
 def unrecorded(keys: Iterable[SampleKey], recorded: Collection[SampleKey]) -> list[SampleKey]:
     """Those of the keys that a lock or a manifest does not have.
 
-    A record of release 0.1.0 cannot vouch for any scalar, since it does not say which it saw.
+    A record of the first release cannot vouch for any scalar: it does not say which it saw.
     """
     missing = (
         key

@@ -91,7 +91,7 @@ def _doubt(needs: Needs, locked: Lock, offer: Needs) -> str | None:
 
 
 def with_scalars_of(current: Lock, locked: Lock) -> Lock:
-    """A lock of release 0.1.0 records no scalars. To fail it would fail its own samples too."""
+    """The first release's locks record no scalars. To fail one would fail its own samples too."""
     keys = united(current.inputs.values()).samples
 
     def completed(needs: Needs) -> Needs:

@@ -25,7 +25,7 @@ class Artifact:
 
     @property
     def optimize(self) -> str | None:
-        """Unknown for a library by itself. A build of release 0.1.0 had no goal."""
+        """Unknown for a library by itself. The first release's builds had no goal."""
         return self.folder.manifest.optimize if self.folder else None
 
     def has_other_goal(self, goal: str | None) -> bool:

@@ -43,7 +43,7 @@ class Needs:
     """In typed mode. An input without one has every dtype and path of its roots."""
 
     def has_graph_of(self, other: Needs | ModelRecord) -> bool:
-        """Whether the two take the same kernel paths. Release 0.1.0 recorded no `graph`."""
+        """Whether the two take the same kernel paths. The first release recorded no `graph`."""
         if self.graph and other.graph:
             return self.graph == other.graph
         return self.kind == MODEL and self.fingerprint == other.fingerprint
@@ -78,12 +78,12 @@ class Lock:
     runtime_version: str
     mode: str
     optimize: str | None = None
-    """None, for ExecuTorch and from release 0.1.0, stands for either goal."""
+    """None, for ExecuTorch and from before there were goals, stands for either goal."""
     inputs: Mapping[str, Needs]
     custom_sources: Mapping[str, str] = field(default_factory=dict)
     """A digest of each of the project's C++ files, or of ExecuTorch's kernel files."""
     kernel_libraries: tuple[str, ...] = ()
-    """ExecuTorch's, in order. Release 0.1.0 did not record them."""
+    """ExecuTorch's, in order. The first release did not record them."""
     sizes: Mapping[str, int] = field(default_factory=dict)
     """The measured library of each target, which growth is counted from."""
 

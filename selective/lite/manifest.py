@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -50,6 +51,7 @@ def describe_build(folder: Path, request: Request, kept: Kept, compiled: Compile
     files = {job.name for job in compiled.jobs}
     return Manifest(
         format_version=FORMAT_VERSION,
+        selective_version=version("selective"),
         runtime=LITE,
         pytorch_version=request.tree.version,
         target=request.target.name,

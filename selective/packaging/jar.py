@@ -11,7 +11,7 @@ from selective.core.errors import InputError
 from selective.packaging.agreement import require_same_inputs
 from selective.packaging.archives import render_zip
 from selective.packaging.java_binding import JNI_LIBRARY
-from selective.packaging.resources import NOTICES_NAME
+from selective.packaging.resources import NOTICES_NAME, package_version
 
 
 def require_desktop_builds(builds: Sequence[BuildFolder]) -> None:
@@ -37,7 +37,9 @@ def render_jar(
 ) -> bytes:
     """`desktop/Libraries.java` reads what this writes."""
     files = {**classes, f"META-INF/selective/{NOTICES_NAME}": notices}
-    files["META-INF/MANIFEST.MF"] = b"Manifest-Version: 1.0\r\n\r\n"
+    files["META-INF/MANIFEST.MF"] = (
+        f"Manifest-Version: 1.0\r\nImplementation-Version: {package_version()}\r\n\r\n".encode()
+    )
     libraries: dict[str, bytes] = {}
     for build, jni in jni_libraries:
         files[f"META-INF/selective/{_platform(build)}/{MANIFEST_NAME}"] = build.read(MANIFEST_NAME)

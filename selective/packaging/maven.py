@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from selective.packaging.java_apis import DEFAULT_JAVA_API, JAVA_APIS
-from selective.packaging.resources import fill_template
+from selective.packaging.resources import fill_template, package_version
 
 # Gradle reads a local repository afresh each time, so an app never has to name another version.
+# This program's own is in the POM's description, and in the archive.
 _GROUP, _VERSION = "selective", "1.0"
 
 
@@ -25,7 +26,9 @@ def render_repository(api: str, packaging: str, archive: bytes) -> dict[str, byt
     stem = f"{_GROUP}/{artifact}/{_VERSION}/{artifact}-{_VERSION}"
     files = {
         f"{stem}.{packaging}": archive,
-        f"{stem}.pom": fill_template("pom.xml", packaging=packaging, **names),
+        f"{stem}.pom": fill_template(
+            "pom.xml", packaging=packaging, made_by=package_version(), **names
+        ),
         f"{_GROUP}/{artifact}/maven-metadata.xml": fill_template("maven-metadata.xml", **names),
     }
     if api != DEFAULT_JAVA_API:

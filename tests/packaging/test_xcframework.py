@@ -8,6 +8,7 @@ import re
 import shutil
 import struct
 import subprocess
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -144,7 +145,7 @@ def test_each_framework_describes_its_binary_and_an_app_links_it(
     assert f"minos {version}\n" in llvm("llvm-objdump", "--macho", "--private-headers", binary)
     assert re.fullmatch(r"[A-Za-z0-9.-]+", info["CFBundleIdentifier"])
     for key in ("CFBundleVersion", "CFBundleShortVersionString"):
-        assert re.fullmatch(r"\d+\.\d+\.\d+", info[key])
+        assert info[key] == metadata.version("selective")
     assert f"terms of {triple}" in (framework / "NOTICES.txt").read_text()
     (reason,) = plist(framework / "PrivacyInfo.xcprivacy")["NSPrivacyAccessedAPITypes"]
     assert reason["NSPrivacyAccessedAPIType"] == "NSPrivacyAccessedAPICategoryFileTimestamp"
@@ -163,6 +164,7 @@ def test_the_manifests_name_what_is_there_and_never_call_a_rig_verified(package,
     assert (package / pod["vendored_frameworks"] / "Info.plist").exists()
     assert (package / pod["license"]["file"]).exists()
     assert pod["platform"] == ["ios", "15.2"]
+    assert pod["version"] == metadata.version("selective")
     assert pod["user_target_xcconfig"] == {"EXCLUDED_ARCHS[sdk=iphonesimulator*]": "x86_64"}
     swift = (package / "Package.swift").read_text()
     assert swift.startswith("// swift-tools-version:") and '.iOS("15.2")' in swift

@@ -31,7 +31,7 @@ def changed_libraries(current: Lock, locked: Lock, *, are_given: bool) -> Iterat
             change = f"other versions of {old}" if old == new else f"{old}, not {new}"
             yield f"it is for the kernel libraries {change}"
         return
-    # Release 0.1.0 recorded the files alone.
+    # The first release recorded the files alone.
     for name, digest in sorted(locked.custom_sources.items()):
         if name not in current.custom_sources and digest not in current.custom_sources.values():
             yield f"it is for the kernel library {name}, which is not among these"

@@ -1,6 +1,7 @@
 """The C API itself, called with what no binding would give it."""
 
 import ctypes
+import json
 import mmap
 import os
 import re
@@ -85,9 +86,15 @@ def mapped(path):
         return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), "uint8")
 
 
+def test_the_library_and_its_manifest_name_this_version(api, built):
+    manifest = json.loads((built / "manifest.json").read_text())
+    assert ctypes.string_at(api.version()).decode() == version("selective")
+    assert manifest["selective_version"] == version("selective")
+
+
 def test_every_function_fails_on_null(api):
     pointing = [(name, words) for _, name, words in FUNCTIONS if "*" in words]
-    assert len(pointing) > 25 and ctypes.string_at(api.version()).decode() == version("selective")
+    assert len(pointing) > 25
     for name, words in pointing:
         function = getattr(api, name)
         result = function(
