@@ -27,11 +27,11 @@ from selective.builds.folder import open_build
 from selective.builds.names import LIBRARY
 from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
-from selective.lite.compile.link import link
-from selective.lite.contents import resolution_of
-from selective.lite.measure.estimate import REFERENCE, Calibration, estimate_shares
-from selective.lite.measure.sizes_file import read_sizes, render_sizes
-from selective.lite.origin import reopen_build
+from selective.lite.building.objects.link import link
+from selective.lite.building.origin import reopen_build
+from selective.lite.resolve.recorded import resolution_of
+from selective.lite.sizes.estimate import REFERENCE, Calibration, estimate_shares
+from selective.lite.sizes.sizes_file import read_sizes, render_sizes
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 

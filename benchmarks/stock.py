@@ -20,12 +20,12 @@ from pathlib import Path
 import selective
 from selective.builds.names import API_SOURCES
 from selective.catalog.release import load_release
-from selective.lite.compile.own_sources import API_FILES
-from selective.lite.compile.placeholders import Absent, render_placeholders
+from selective.lite.building.objects.own_sources import API_FILES
+from selective.lite.building.objects.placeholders import Absent, render_placeholders
+from selective.lite.building.source.fetch import fetch_sources
+from selective.lite.building.source.tree import open_tree
+from selective.lite.building.source.workspace import prepare_workspace
 from selective.lite.resolve.resolution import Resolution
-from selective.lite.source.fetch import fetch_sources
-from selective.lite.source.tree import open_tree
-from selective.lite.source.workspace import prepare_workspace
 from selective.system.process import environment
 from selective.system.programs import CMAKE, NINJA
 from selective.toolchain.probe import find_toolchain

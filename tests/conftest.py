@@ -63,7 +63,7 @@ def pytorch_source(unavailable):
     if tree := os.environ.get("SELECTIVE_TEST_SOURCE"):
         return Path(tree)
     from selective.core.errors import ToolError
-    from selective.lite.source.fetch import fetch_sources
+    from selective.lite.building.source.fetch import fetch_sources
 
     try:
         return fetch_sources(load_release())

@@ -15,8 +15,8 @@ from selective.builds.manifest import render_manifest
 from selective.catalog.store import dump_catalog, load_catalog
 from selective.gate.lock_file import read_lock, render_lock
 from selective.graph.functionalize import ViewSequence
-from selective.lite.contents import resolution_of
-from selective.lite.measure.sizes_file import read_sizes, render_sizes
+from selective.lite.resolve.recorded import resolution_of
+from selective.lite.sizes.sizes_file import read_sizes, render_sizes
 from selective.packaging.package_folder import CONTENTS, write_package
 from selective.toolchain.targets import load_target
 

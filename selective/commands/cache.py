@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from selective.catalog.release import load_release
-from selective.lite import trim_cache
+from selective.lite.building import trim_cache
 from selective.system import pruning
 
 

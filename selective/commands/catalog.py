@@ -6,11 +6,11 @@ from pathlib import Path
 
 from selective.catalog.release import load_release
 from selective.catalog.store import dump_catalog
-from selective.lite.make_catalog import catalog_of
-from selective.lite.source.catalogs import catalog_path, require_buildable
-from selective.lite.source.fetch import fetch_sources
-from selective.lite.source.tree import open_tree, require_submodules
-from selective.lite.source.workspace import prepare_workspace
+from selective.lite.building.make_catalog import catalog_of
+from selective.lite.building.source.catalogs import catalog_path, require_buildable
+from selective.lite.building.source.fetch import fetch_sources
+from selective.lite.building.source.tree import open_tree, require_submodules
+from selective.lite.building.source.workspace import prepare_workspace
 from selective.system.files import write_if_changed
 from selective.system.reporter import Reporter
 from selective.toolchain.ninja import default_parallelism

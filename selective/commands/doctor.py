@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from selective.core.errors import InputError, ToolError
-from selective.lite.source.fetch import git_url
+from selective.lite.building.source.fetch import git_url
 from selective.system.cache import cache_folder
 from selective.system.programs import find_javac, install_hint, require_program
 from selective.toolchain.machines import find_machine

@@ -12,14 +12,14 @@ from selective.core.inputs import Inputs
 from selective.core.options import SelectionOptions
 from selective.emit.header import HEADER_NAME
 from selective.emit.selection_yaml import SELECTION_NAME
+from selective.lite.building.outputs import generated_files
+from selective.lite.building.source.pinned import pinned_tree
+from selective.lite.building.source.registries import generate_registries
+from selective.lite.building.source.tree import SourceTree
 from selective.lite.findings.corrections import uncorrected_faults
-from selective.lite.outputs import generated_files
 from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.modes import chosen_mode, mode_for_own_build
 from selective.lite.resolve.parts import registry_keys
-from selective.lite.source.pinned import pinned_tree
-from selective.lite.source.registries import generate_registries
-from selective.lite.source.tree import SourceTree
 from selective.system.reporter import Reporter
 
 

@@ -34,7 +34,7 @@ class LiteRuntime:
     def __init__(self, source: Path | None = None) -> None:
         self._own_tree = None
         if source:
-            from selective.lite.source.catalogs import open_source
+            from selective.lite.building.source.catalogs import open_source
 
             self._own_tree = open_source(source)
         self.release = self._own_tree.release if self._own_tree else load_release()
@@ -53,14 +53,15 @@ class LiteRuntime:
     def build(
         self, inputs: Inputs, targets: Sequence[Target], options: BuildOptions, reporter: Reporter
     ) -> list[Built]:
-        from selective.lite.build import build_all
-        from selective.lite.request import prepare_request
+        from selective.lite.building.plan import prepare_request
+        from selective.lite.building.verified import build_all
+        from selective.lite.package.parts import files_for_packaging
 
         requests = [
             prepare_request(inputs, self.release, self._own_tree, target, options, reporter)
             for target in targets
         ]
-        return build_all(requests, options, reporter)
+        return build_all(requests, options, files_for_packaging, reporter)
 
     def audit(self, inputs: Inputs, options: SelectionOptions, *, source_lines: bool) -> Report:
         from selective.audit.graph_lines import with_graph_lines

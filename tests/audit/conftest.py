@@ -6,8 +6,8 @@ import pytest
 from selective.commands.audit import run_audit
 from selective.core.reasons import Reason
 from selective.core.shares import Share
-from selective.lite.measure.sizes_file import Measurement, render_sizes
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.sizes.sizes_file import Measurement, render_sizes
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,9 @@ import selective
 from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
 from selective.core.shares import Share
-from selective.lite.measure.dtype_cases import with_conversions_divided
-from selective.lite.measure.estimate import estimate_shares, estimate_size
+from selective.lite.building.measure.dtype_cases import with_conversions_divided
 from selective.lite.resolve.keep import what_is_kept
+from selective.lite.sizes.estimate import estimate_shares, estimate_size
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from selective.audit.diff import compare
 from selective.audit.render import render_report
 from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
-from selective.lite.measure.components import component_of
+from selective.lite.sizes.components import component_of
 
 IN_EVERY_BUILD = {"short_checks", "unwind_tables", "symbol_names"}
 

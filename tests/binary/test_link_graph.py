@@ -6,7 +6,7 @@ import pytest
 
 from selective.binary.link_graph import LinkGraph
 from selective.binary.object_file import read_object
-from selective.lite.survey.calls import Survey
+from selective.lite.building.survey.calls import Survey
 
 MAIN = """
 int used(); int unused(); extern "C" int absent(); int only_for_dead_code();

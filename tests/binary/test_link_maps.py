@@ -11,7 +11,7 @@ from selective.binary.link_map import read_link_map
 from selective.binary.linked import read_linked
 from selective.binary.object_file import read_object
 from selective.binary.unwind import unwind_records
-from selective.lite.measure.attribution import _with_folded
+from selective.lite.building.measure.attribution import _with_folded
 from selective.system.programs import newest_program
 
 SOURCE = """

@@ -8,7 +8,7 @@ from selective.binary.link_graph import LinkGraph
 from selective.binary.mangling import is_function, is_kernel_pointer, last_identifier, stem
 from selective.binary.object_file import read_object
 from selective.catalog.release import load_release
-from selective.lite.compile.placeholders import Absent, render_placeholders
+from selective.lite.building.objects.placeholders import Absent, render_placeholders
 from selective.lite.resolve.resolution import Resolution
 from selective.system.programs import newest_program
 

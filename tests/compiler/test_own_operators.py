@@ -18,7 +18,7 @@ from selective.core.compiled import OPERATORS_VERSION, is_own
 from selective.graph.ir import short_name
 from selective.graph.schemas import default_schemas
 from selective.graph.weights import weights_in
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 from selective.read.pt2.programs import open_programs
 
 IMAGE = torch.zeros(2, 4, 8, 8)

@@ -14,7 +14,7 @@ from selective.builds.names import LIBRARY
 from selective.catalog.release import load_release
 from selective.commands.inputs import read_inputs
 from selective.core.platforms import RUNNER, platform_of
-from selective.lite.graph_digest import graph_digest
+from selective.lite.resolve.graph_digest import graph_digest
 from selective.lite.resolve.keep import what_is_kept
 from selective.read.samples import calls_of
 

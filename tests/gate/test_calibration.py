@@ -11,7 +11,7 @@ from torch.ao import quantization
 from torch.ao.nn import quantized
 
 from selective.catalog.release import load_release
-from selective.lite.graph_digest import graph_digest
+from selective.lite.resolve.graph_digest import graph_digest
 from selective.read.models import read_model
 
 IMAGE = torch.ones(1, 2, 4, 4)

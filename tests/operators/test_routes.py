@@ -12,7 +12,7 @@ from operator_suite.profile import callgrind_command, functions_run
 from operator_suite.run import LOADS, run_suite
 
 from selective.catalog.release import load_release
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 
 pytestmark = pytest.mark.native
 

@@ -164,7 +164,7 @@ parts:
     description: running a model with its writes and views turned into copies
     registers: true
     files: [aten/src/ATen/FunctionalizeFallbackKernel.cpp]
-  # CMake compiles none of these files: see selective/lite/compile/lapack.py.
+  # CMake compiles none of these files: see selective/lite/building/objects/lapack.py.
   lapack:
     description: Eigen's LU and Cholesky factorizations, for inverse, solve, det and cholesky
     files: [third_party/eigen/lapack/*]

@@ -22,17 +22,17 @@ from selective.core.runtimes import LITE
 from selective.core.weights import file_bytes, weight_sizes
 from selective.lite.audit.entries import Weighing, describe
 from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of, tuning_entries
-from selective.lite.contents import resolution_of
 from selective.lite.findings.context import Context
 from selective.lite.findings.corrections import missing_corrections
 from selective.lite.findings.names import stale_tags
-from selective.lite.measure.estimate import estimate_shares
-from selective.lite.measure.sizes_file import Measurement, read_sizes
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.parts import with_implied_parts
+from selective.lite.resolve.recorded import resolution_of
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.traced import can_reach_tensors
+from selective.lite.sizes.estimate import estimate_shares
+from selective.lite.sizes.sizes_file import Measurement, read_sizes
 
 Key = TypeVar("Key")
 

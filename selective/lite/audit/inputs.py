@@ -21,11 +21,11 @@ from selective.lite.audit.entries import Weighing, describe
 from selective.lite.audit.selection import LiteSelection, cuts_of, methods_of, tuning_entries
 from selective.lite.findings import findings
 from selective.lite.findings.corrections import uncorrected_faults
-from selective.lite.measure.estimate import estimate_shares
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.keep import Kept, what_is_kept
 from selective.lite.resolve.modes import chosen_mode, will_trace
 from selective.lite.resolve.tuning import tunings_of
+from selective.lite.sizes.estimate import estimate_shares
 
 
 def audit_inputs(

@@ -18,8 +18,7 @@ from selective.core.runtimes import LITE
 from selective.core.samples import unrecorded
 from selective.gate.lock import LIST, Needs, Subject, lacking
 from selective.gate.report import Failure, Report
-from selective.lite.compile.own_sources import NO_UPGRADERS, OLDER_CALLS
-from selective.lite.contents import resolution_of
+from selective.lite.building.objects.own_sources import NO_UPGRADERS, OLDER_CALLS
 from selective.lite.findings.corrections import missing_corrections
 from selective.lite.gate.needs import LiteInputs, as_needs
 from selective.lite.gate.samples import Outcome, run_samples
@@ -27,6 +26,7 @@ from selective.lite.gate.typed import assumptions, beyond_the_build, known_input
 from selective.lite.gate.whole import keeps_whole
 from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.parts import UPGRADERS
+from selective.lite.resolve.recorded import resolution_of
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.upgraders import older_calls_of, upgraders_of
 from selective.read.samples import Call, calls_of, with_later

@@ -38,8 +38,8 @@ def _with_lock(known: Evidence, lock: Lock) -> Evidence:
 
 
 def _with_build(known: Evidence, folder: Path) -> Evidence:
-    from selective.lite.contents import resolution_of
     from selective.lite.gate.against_build import offer_of
+    from selective.lite.resolve.recorded import resolution_of
 
     manifest = open_build(folder).manifest
     held = offer_of(resolution_of(manifest), known.catalog)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from selective.catalog.release import Release
 from selective.gate.lock import TRACE, Lock
 from selective.lite.gate.needs import as_resolution
-from selective.lite.measure.estimate import estimate_size
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.keep import what_is_kept
+from selective.lite.sizes.estimate import estimate_size
 
 
 def estimate_range(lock: Lock, release: Release) -> tuple[int, int]:

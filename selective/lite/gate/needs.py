@@ -20,8 +20,8 @@ from selective.core.samples import SampleKey
 from selective.gate.lock import LIST, MODEL, TRACE, Lock, Needs, Subject
 from selective.gate.report import Failure
 from selective.graph.uses import uses_of
-from selective.lite.graph_digest import graph_digest
 from selective.lite.resolve.demand import Demand
+from selective.lite.resolve.graph_digest import graph_digest
 from selective.lite.resolve.keep import Kept, what_is_kept
 from selective.lite.resolve.resolution import Resolution
 from selective.system.text import decode

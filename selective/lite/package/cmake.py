@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from selective.builds.folder import BuildFolder
 from selective.builds.names import API_HEADER, MANIFEST_NAME
-from selective.lite.origin import Reopened
+from selective.lite.building.origin import Reopened
 from selective.lite.package.headers import pytorch_definitions, pytorch_headers
 from selective.lite.package.static_library import static_library, system_libraries
 from selective.packaging.cmake_files import SHARE, StaticFlags, build_system_files

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from selective.lite.source.workspace import GENERATED, Workspace
+from selective.lite.building.source.workspace import GENERATED, Workspace
 
 # The folders that `#include <...>` starts from, in the order of the library's own flags.
 _ROOTS = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
-from selective.lite.origin import Reopened
+from selective.lite.building.origin import Reopened
 from selective.lite.package.headers import pytorch_definitions, pytorch_headers
 from selective.lite.package.static_library import apple_link_flags, static_library
 from selective.packaging.xcframework import StaticParts

@@ -12,10 +12,10 @@ from selective.builds.folder import BuildFolder
 from selective.builds.provenance import recall
 from selective.catalog.torchvision import FOLDER
 from selective.core.errors import SelectiveError, ToolError
-from selective.lite.origin import Reopened, reopen_build
+from selective.lite.building.origin import Reopened, reopen_build
+from selective.lite.building.source.torchvision import LICENSE, fetch_torchvision
+from selective.lite.building.source.workspace import Workspace
 from selective.lite.package.notices import collect_notices, ndk_notices
-from selective.lite.source.torchvision import LICENSE, fetch_torchvision
-from selective.lite.source.workspace import Workspace
 from selective.packaging.aar import ndk_major_version
 from selective.packaging.carried import (
     AndroidParts,

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from selective.builds.provenance import used_for
 from selective.catalog.recipe import matches
-from selective.lite.compile.own_sources import OPTIONAL_FUNCTIONS
-from selective.lite.compile.variants import CPP
-from selective.lite.origin import Reopened
+from selective.lite.building.objects.own_sources import OPTIONAL_FUNCTIONS
+from selective.lite.building.objects.variants import CPP
+from selective.lite.building.origin import Reopened
 from selective.packaging.resources import STATIC_LIBRARY
 from selective.system.cache import scratch_folder
 from selective.system.process import run

@@ -9,7 +9,7 @@ from selective.catalog.recipe import matches
 from selective.catalog.release import load_release
 from selective.core.bytecode import OPCODES
 from selective.core.dtypes import DTYPES
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 from selective.lite.findings.context import Context
 from selective.lite.findings.obstacles import always_failing
 from selective.lite.resolve.names import may_name_a_class

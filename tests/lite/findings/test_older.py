@@ -12,7 +12,7 @@ from selective.catalog.release import load_release
 from selective.commands.inputs import read_inputs
 from selective.core.bytecode import ERAS
 from selective.graph.schemas import default_schemas
-from selective.lite.compile.older_calls import older_call_texts
+from selective.lite.building.objects.older_calls import older_call_texts
 from selective.lite.resolve.keep import what_is_kept
 from selective.read.models import read_model
 

@@ -10,10 +10,10 @@ import pytest
 from selective.audit.report import CORE, UNATTRIBUTED
 from selective.builds.names import LIBRARY
 from selective.commands.audit import run_audit
-from selective.lite.compile.link import link
-from selective.lite.measure.record import record_sizes
-from selective.lite.measure.sizes_file import read_sizes
-from selective.lite.origin import reopen_build
+from selective.lite.building.measure.record import record_sizes
+from selective.lite.building.objects.link import link
+from selective.lite.building.origin import reopen_build
+from selective.lite.sizes.sizes_file import read_sizes
 from selective.system.reporter import Reporter
 from selective.toolchain.linker import LINK_MAP
 

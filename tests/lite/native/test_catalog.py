@@ -7,9 +7,9 @@ import pytest
 from selective.catalog.release import load_release
 from selective.catalog.store import load_catalog
 from selective.commands import catalog as command
-from selective.lite import make_catalog
-from selective.lite.source.registries import generate_registries
-from selective.lite.source.workspace import prepare_workspace
+from selective.lite.building import make_catalog
+from selective.lite.building.source.registries import generate_registries
+from selective.lite.building.source.workspace import prepare_workspace
 
 pytestmark = [pytest.mark.native, pytest.mark.long]
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 
 pytestmark = pytest.mark.native
 

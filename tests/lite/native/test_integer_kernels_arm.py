@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 
 pytestmark = pytest.mark.arm
 

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from selective.catalog.release import load_release
-from selective.lite.compile.jobs import EVERYTHING
-from selective.lite.source.workspace import read_units
+from selective.lite.building.objects.jobs import EVERYTHING
+from selective.lite.building.source.workspace import read_units
 from selective.system.cache import digest
 
 pytestmark = [pytest.mark.native, pytest.mark.long]

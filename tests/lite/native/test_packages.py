@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from selective.commands.package import package_aar, package_cmake
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 from selective.packaging.resources import DATA
 from selective.system.cache import cache_folder
 from selective.system.programs import CMAKE, NINJA

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from selective.catalog.release import load_release
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 
 pytestmark = pytest.mark.native
 

@@ -7,10 +7,10 @@ import pytest
 import selective
 from selective.binary.object_file import read_object
 from selective.emit.header import render_header
-from selective.lite.compile.jobs import JobPlanner
-from selective.lite.source.tree import open_tree
-from selective.lite.source.workspace import prepare_workspace
-from selective.lite.survey.probes import PROBE_PREFIX, decode_probe
+from selective.lite.building.objects.jobs import JobPlanner
+from selective.lite.building.source.tree import open_tree
+from selective.lite.building.source.workspace import prepare_workspace
+from selective.lite.building.survey.probes import PROBE_PREFIX, decode_probe
 from selective.toolchain.ninja import compile_jobs
 from selective.toolchain.probe import find_toolchain
 from selective.toolchain.targets import load_target

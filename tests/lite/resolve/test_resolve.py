@@ -14,8 +14,8 @@ from selective.core.findings import refuse
 from selective.core.model import StoredTensor
 from selective.core.options import SelectionOptions
 from selective.core.reasons import Reason
-from selective.lite.compile.jobs import EVERYTHING
-from selective.lite.compile.slices import Slicer
+from selective.lite.building.objects.jobs import EVERYTHING
+from selective.lite.building.objects.slices import Slicer
 from selective.lite.findings import findings
 from selective.lite.findings.deny import denied_in
 from selective.lite.gate.needs import study_inputs

@@ -7,7 +7,7 @@ import pytest
 from selective.catalog.recipe import matches
 from selective.catalog.release import load_release
 from selective.core.project import GOALS
-from selective.lite.compile.variants import CPP
+from selective.lite.building.objects.variants import CPP
 
 RELEASE = load_release()
 

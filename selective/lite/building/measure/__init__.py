@@ -1,0 +1,1 @@
+"""Measuring what each byte of a linked library is for."""
