@@ -16,11 +16,17 @@ from urllib.parse import urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
+import selective
 from selective.catalog.release import load_release
 
 ROOT = Path(__file__).parent.parent
 README, DOCS = ROOT / "README.md", ROOT / "docs"
-PAGES = [README, *sorted(DOCS.rglob("*.md")), *sorted((ROOT / "fixtures").rglob("*.md"))]
+PAGES = [
+    README,
+    ROOT / "CHANGELOG.md",
+    *sorted(DOCS.rglob("*.md")),
+    *sorted((ROOT / "fixtures").rglob("*.md")),
+]
 WITH_EXAMPLES = [
     README,
     # That one's commands need an Android app and the NDK.
@@ -124,9 +130,10 @@ def test_the_readmes_two_commands_are_run_elsewhere():
 
 
 def links_of(page):
-    """The file and the anchor of each relative link."""
+    """The file and the anchor of each relative link or picture."""
     inline = (child for token in tokens_of(page) for child in token.children or ())
-    for link in (urlsplit(each.attrs["href"]) for each in inline if each.type == "link_open"):
+    addresses = (each.attrs.get("href") or each.attrs.get("src") for each in inline)
+    for link in map(urlsplit, filter(None, addresses)):
         if not link.scheme:
             yield (page.parent / link.path).resolve() if link.path else page, link.fragment
 
@@ -158,12 +165,14 @@ def test_pages_that_the_code_names_exist():
     assert named and not [name for name in named if not (ROOT / name).is_file()]
 
 
-def test_every_correction_cut_and_part_has_a_row():
+def test_every_cut_and_part_has_a_row():
     release = load_release()
-    for page, names in (
-        ("models", release.corrections),
-        ("modes", [*release.cuts, *release.recipe.parts]),
-    ):
-        text = (DOCS / f"reference/{page}.md").read_text()
-        first_cells = " ".join(re.findall(r"(?m)^\|([^|]*)\|", text))
-        assert not [name for name in names if f"`{name}`" not in first_cells]
+    text = (DOCS / "reference/modes.md").read_text()
+    first_cells = " ".join(re.findall(r"(?m)^\|([^|]*)\|", text))
+    names = [*release.cuts, *release.recipe.parts]
+    assert not [name for name in names if f"`{name}`" not in first_cells]
+
+
+def test_every_public_name_is_in_the_reference():
+    text = " ".join(page.read_text() for page in (DOCS / "reference").glob("*.md"))
+    assert not [name for name in selective.__all__ if not re.search(rf"[`.]{name}\b", text)]
