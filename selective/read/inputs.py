@@ -21,7 +21,6 @@ from selective.read.graph_formats import graph_text_format
 from selective.read.input_names import unique_names
 from selective.read.lists.documents import OtherFormatError, is_kernel_yaml, keys_of, parse_text
 from selective.read.lists.operator_file import ALL_DTYPES_ASSUMED, OperatorFile, parse_operator_file
-from selective.read.lists.tracer_layout import take_operators
 from selective.system.text import read_text, reading
 
 if TYPE_CHECKING:
@@ -224,15 +223,14 @@ class InputFiles:
         if graph_text_format(text):
             self._add_graph(path, real, text)
             return
-        rest, operators = take_operators(text)
-        documents = parse_text(rest)
+        documents = parse_text(text)
         if any(map(keys_of, documents)):
             from selective.read.project_file import is_project, parse_project
 
             if any(map(is_project, documents)):
-                self._add_project(parse_project(parse_text(text), path), real)
+                self._add_project(parse_project(documents, path), real)
                 return
-        file = self._files[real] = parse_operator_file(documents, operators)
+        file = self._files[real] = parse_operator_file(documents)
         if any(map(is_kernel_yaml, documents)):
             self.needs.setdefault(EXECUTORCH, path)
         self.selections[real] = file.selection

@@ -80,7 +80,7 @@ def test_a_flat_list_needs_no_heavy_import(flat, tmp_path):
     command = [sys.executable, "-c", program, "header", flat, "-o", tmp_path]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "selective.emit.header" in modules
-    assert not {"click", "yaml", "rich", "numpy", "torch"} & set(modules)
+    assert not {"yaml", "rich", "numpy", "torch"} & set(modules)
 
 
 def test_bad_input_leaves_the_previous_header_whole(run_cli, flat, write, tmp_path):

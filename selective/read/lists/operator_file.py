@@ -27,19 +27,16 @@ class OperatorFile(NamedTuple):
     """What each document says, before all dtypes are assumed for the lite interpreter."""
 
 
-def parse_operator_file(documents: list[object], taken: Sequence[Operator] = ()) -> OperatorFile:
-    """The union of the documents, each judged alone, and of operators already `taken` from them."""
+def parse_operator_file(documents: list[object]) -> OperatorFile:
+    """The union of the documents, each judged alone."""
     parts = [_parse_document(document) for document in documents]
     first, *others = (part.selection for part in parts)
-    selection = _with_operators(first.merge(*others) if others else first, taken)
+    selection = first.merge(*others) if others else first
     notes = {note for part in parts for note in part.notes}
     if not selection.operators and not selection.include_all_operators:
         notes.add("lists no operators")
     is_traced = all(part.is_traced for part in parts)
     written = [each for part in parts for each in part.written or [part.selection]]
-    if taken:
-        # Among several documents theirs is not known, so they stand alone and keep all dtypes.
-        written.append(_with_operators(SelectiveBuilder() if others else written.pop(), taken))
     return OperatorFile(selection, is_traced, tuple(sorted(notes)), tuple(written))
 
 

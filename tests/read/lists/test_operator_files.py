@@ -4,14 +4,9 @@ import sys
 
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from selective import InputError, Operator, SelectiveBuilder, read_inputs
-from selective.read.lists.documents import parse_text
 from selective.read.lists.op_deps import read_op_deps
-from selective.read.lists.operator_file import parse_operator_file
-from selective.read.lists.tracer_layout import take_operators
 
 NAMES = ["aten::add.Tensor", "aten::relu"]
 SCHEMA = "aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor"
@@ -103,38 +98,6 @@ def test_traced_dialects(fixtures, name):
         kernel_metadata={"clamp_min_scalar_cpu": {"Float", "Long"}, "copy_kernel": {"Float"}},
         custom_classes={"LinearOpContext"},
     )
-
-
-FLAG_LINES = [
-    f"    {flag}: {value}"
-    for flag in ("is_root_operator", "is_used_for_training", "include_all_overloads")
-    for value in ("true", "false")
-]
-STRAY_LINES = ["", "---", "# c", "- aten::z", "  aten::z:", "    debug_info: x", "      x", "oops"]
-STRAY_LINES += ["debug_info: '", "debug_info: |", "kernel_metadata: {a: Int}", "operators:", "'"]
-entries = st.tuples(
-    st.sampled_from(["  aten::a:", "  my::b.c:"]), *[st.sampled_from(FLAG_LINES)] * 3
-)
-strays = st.lists(st.tuples(st.integers(0, 14), st.sampled_from(STRAY_LINES)), max_size=2)
-
-
-def outcome(text, taken=()):
-    try:
-        return parse_operator_file(parse_text(text), taken)
-    except InputError as error:
-        return error.line, error.message
-
-
-@settings(max_examples=300)
-@given(st.lists(entries, min_size=1, max_size=3), strays)
-def test_the_shortcut_for_traced_files_changes_no_result(entries, strays):
-    lines = ["operators:", *(line for entry in entries for line in entry), "custom_classes: A"]
-    for position, line in strays:
-        lines.insert(position, line)
-    text = "\n".join(lines)
-    rest, taken = take_operators(text)
-    assert strays or len(taken) == len(entries)
-    assert outcome(rest, taken) == outcome(text)
 
 
 def test_omitted_flags_are_true(read):
