@@ -14,6 +14,7 @@ from selective.core.runtimes import EXECUTORCH
 from selective.emit.header import HEADER_NAME
 from selective.lite.dropin import header_text
 from selective.lite.resolve.names import expand_overloads, omitted_classes, unknown_name_notes
+from selective.read.merging import merged
 from selective.system import kinds
 from selective.system.files import write_together
 from selective.system.ownership import require_no_input, require_replaceable
@@ -43,7 +44,7 @@ def write_header_files(
     for path, each in reading.files.selections.items():
         if own := foreign_to_pytorch(each.operators):
             raise InputError(own[0], where=str(path), hint=own[1])
-    selection, notes = reading.files.merged()
+    selection, notes = merged(reading.files)
     release = load_release()
     known = release.operator_names
     exact = selection

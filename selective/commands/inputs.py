@@ -26,7 +26,9 @@ class Reading(NamedTuple):
     kernels: tuple[str | Path, ...]
 
     def as_inputs(self) -> Inputs:
-        return self.files.as_inputs(self.runtime, self.kernels)
+        from selective.read.sources import as_inputs
+
+        return as_inputs(self.files, self.runtime, self.kernels)
 
 
 def read_inputs(
@@ -69,7 +71,11 @@ def read_files(
     hints = files.selections.values() if trust_kernel_keys else ()
     chosen = choose_runtime(files.needs, runtime, files.project, kernels, hints)
     compiler = partial(_compiled, portable=portable)
-    files.finish(methods, None if chosen == EXECUTORCH else compiler)
+    files.finish(None if chosen == EXECUTORCH else compiler)
+    if files.project or methods:
+        from selective.read.model_details import apply_details
+
+        apply_details(files, methods)
     if chosen == EXECUTORCH:
         from selective.executorch.interpret import interpret
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable, Sequence
 
 
@@ -41,8 +42,6 @@ class ToolError(SelectiveError):
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the closest choice, or None when nothing is close."""
-    import difflib
-
     close = difflib.get_close_matches(word, sorted(choices), n=1)
     return f"Did you mean {close[0]}?" if close else None
 

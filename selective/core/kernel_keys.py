@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 
+from selective.core.dtypes import DTYPES
+
 DEFAULT_KEY = "default"
 """Stands for every dtype and dim order."""
 ALL_DTYPES = "all"
@@ -28,8 +30,6 @@ def is_kernel_key(text: str) -> bool:
 
 def dtype_names(keys: Collection[str]) -> frozenset[str]:
     """The `ScalarType` names of the keys' tensors, and `all` for `default`."""
-    from selective.core.dtypes import DTYPES
-
     names = {ALL_DTYPES for key in keys if key == DEFAULT_KEY}
     numbers = (number for key in keys for number in dtype_numbers(key))
     return frozenset(names.union(DTYPES[n].name if n < len(DTYPES) else str(n) for n in numbers))

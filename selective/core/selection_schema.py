@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from selective.core import names
+from selective.core.dtypes import parse_dtype
 from selective.core.errors import InputError
 from selective.core.operators import Operator, merge_operators
 from selective.core.values import (
@@ -109,8 +110,6 @@ def parse_dtype_name(value: object) -> str:
 
 @lru_cache(maxsize=256)
 def _dtype_name(text: str) -> str:
-    from selective.core.dtypes import parse_dtype
-
     return parse_dtype(text).name
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from selective.core.builder import SelectiveBuilder
+from selective.core.dtypes import parse_dtype
 from selective.core.names import parse_class_name, parse_feature_name, parse_operator_name
 
 HEADER_NAME = "selected_mobile_ops.h"
@@ -128,8 +129,6 @@ def _allowlist(macro: str, names: Iterable[str]) -> str:
 
 
 def _dtype_mask(dtypes: Iterable[str]) -> str:
-    from selective.core.dtypes import parse_dtype
-
     names = sorted({parse_dtype(dtype).name for dtype in dtypes})
     return " | ".join(f"bit(at::ScalarType::{name})" for name in names) or "0"
 

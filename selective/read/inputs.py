@@ -1,12 +1,11 @@
-"""From command-line arguments to sources, each file read once, before a runtime is chosen.
+"""The files behind a command's arguments, each read once, before a runtime is chosen.
 
-What a single flat list does not need is imported where it is used, to keep start-up quick.
+A format's reader is imported when a file needs it. Together they would double `header`'s time.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,13 +17,12 @@ from selective.core.runtimes import EXECUTORCH, LITE
 from selective.read import models
 from selective.read.arguments import paths_of
 from selective.read.graph_formats import graph_text_format
-from selective.read.input_names import unique_names
 from selective.read.lists.documents import OtherFormatError, is_kernel_yaml, keys_of, parse_text
 from selective.read.lists.operator_file import ALL_DTYPES_ASSUMED, OperatorFile, parse_operator_file
 from selective.system.text import read_text, reading
 
 if TYPE_CHECKING:
-    from selective.core.inputs import Inputs, Sample
+    from selective.core.inputs import Sample
     from selective.core.model import Model
     from selective.core.program import Program
     from selective.core.project import Project, ProjectModel
@@ -57,8 +55,9 @@ class InputFiles:
         self.project: Project | None = None
         self._exported: list[Path] = []
         """The `.pt2` files, which are read once it is known what they are for."""
-        self._examples: dict[Path, list[Sample]] = {}
-        self._entries: dict[Path, ProjectModel] = {}
+        self.examples: dict[Path, list[Sample]] = {}
+        """The example inputs that a `.pt2` was exported with."""
+        self.entries: dict[Path, ProjectModel] = {}
         """What the project file says of each model."""
         self.notes: list[str] = []
         self.dtype_notes: set[str] = set()
@@ -73,74 +72,18 @@ class InputFiles:
             hint = "List your .pt2, .ptl or .pte files under `models`."
             raise InputError("names no models and no operators", where=where, hint=hint)
 
-    def finish(self, methods: Collection[str], compiler: Compiler | None) -> None:
+    def finish(self, compiler: Compiler | None) -> None:
         """Each `.pt2` becomes the model that it compiles to, or without a `compiler` a graph."""
         for real in self._exported:
             path = self.given_as[real]
             with reading(path):
                 if compiler and not self._functionalize:
-                    model, self._examples[real] = compiler(path)
+                    model, self.examples[real] = compiler(path)
                     self._keep_model(model, path, real)
                 else:
                     self._add_graph(path, real, None)
-        for entry in self.project.models if self.project else ():
-            self._add_details(entry, where=str(self.project and self.project.path))
-        self._choose_methods(methods)
         if self._functionalize and not self.from_graphs():
             self.notes.append("--functionalize changes only graphs, and no input is one")
-
-    def merged(self) -> tuple[SelectiveBuilder, list[str]]:
-        """The union of the selections, and all the notes."""
-        selections = self._named
-        forcing = [name for name, _, each in selections if each.keeps_all_dtypes]
-        notes = list(self.notes)
-        if 0 < len(forcing) < len(selections):
-            notes.append(
-                "all dtypes, classes and features are kept because of "
-                f"{first_few(forcing)}, although other inputs list theirs"
-            )
-        return SelectiveBuilder().merge(*(each for _, _, each in selections)), notes
-
-    def as_inputs(self, runtime: str, kernels: tuple[str | Path, ...]) -> Inputs:
-        from selective.core.inputs import Inputs, Source
-
-        def source(name: str, real: Path, selection: SelectiveBuilder) -> Source:
-            entry, dtypes = self._entries.get(real), self.project.dtypes if self.project else ()
-            return Source(
-                name,
-                selection,
-                is_traced=real in self.traced,
-                model=self.models.get(real),
-                samples=self._samples_of(real),
-                program=self.programs.get(real),
-                dtypes=dtypes + (entry.dtypes if entry else ()),
-                rtol=entry.rtol if entry else None,
-                atol=entry.atol if entry else None,
-                allow_training=any(each.allow_training for each in (entry, self.project) if each),
-            )
-
-        sources = tuple(source(*each) for each in self._named)
-        merged, notes = self.merged()
-        file_notes = tuple(self.notes)
-        named = frozenset({*self.named, *map(Path, kernels)})
-        return Inputs(
-            sources, merged, self.project, tuple(notes), file_notes, runtime, kernels, named
-        )
-
-    def _samples_of(self, real: Path) -> tuple[Sample, ...]:
-        """A program's example inputs serve for a method that has no sample."""
-        from selective.core.inputs import Sample
-
-        given = [Sample(*sample) for sample in self.samples.get(real, ())]
-        kept = self.models[real].callable_names if real in self.models else frozenset()
-        lacking = kept - {each.method for each in given}
-        return (*given, *(each for each in self._examples.get(real, ()) if each.method in lacking))
-
-    @cached_property
-    def _named(self) -> list[tuple[str, Path, SelectiveBuilder]]:
-        names = unique_names({real: self.given_as[real] for real in self.selections})
-        ordered = sorted(names.items(), key=lambda item: item[1])
-        return [(name, real, self.selections[real].with_origin(name)) for real, name in ordered]
 
     def written(self, real: Path) -> Sequence[SelectiveBuilder]:
         """What each of a file's documents says, before anything is assumed."""
@@ -254,40 +197,6 @@ class InputFiles:
                 raise InputError(error.message, where=error.where, hint=error.hint) from None
         if project.operators:
             self.selections[real] = SelectiveBuilder.from_operator_names(project.operators)
-
-    def _add_details(self, entry: ProjectModel, where: str) -> None:
-        from selective.read.model_details import details_of, merged, with_samples
-
-        real = entry.path.resolve()
-        if not (detail := details_of(entry)):
-            return
-        # It is the last of the keys, and the only one that ExecuTorch uses.
-        if real in self.programs and detail == "allow_training":
-            self._entries[real] = entry
-            return
-        if real in self.programs:
-            message = f"{entry.path} has {detail}, which only the lite interpreter uses"
-            raise InputError(message, where=where, hint=f"Remove its `{detail}`.")
-        if real not in self.models:
-            message = f"{entry.path} has {detail}, but is not a model"
-            raise InputError(message, where=where, hint="Name the .pt2 or .ptl file itself.")
-        self.samples[real] = with_samples(self.models[real], self.samples[real], entry, where)
-        self._entries[real] = merged(self._entries.get(real), entry)
-
-    def _choose_methods(self, asked: Collection[str]) -> None:
-        """The command's choice replaces the project file's."""
-        chosen = {real: set(each.methods) for real, each in self._entries.items() if each.methods}
-        if not (asked or chosen):
-            return
-        from selective.read.methods import spread_over, with_only
-
-        self.models, notes = with_only(
-            self.models, spread_over(self.models, asked) if asked else chosen
-        )
-        self.notes += notes
-        for real, model in self.models.items():
-            self.selections[real] = models.model_selection(model)
-            self.samples[real] = [s for s in self.samples[real] if s[1] in model.callable_names]
 
 
 def is_keyed(selections: Collection[SelectiveBuilder]) -> bool:

@@ -6,6 +6,7 @@ A new text file needs no entry here: start it with a comment that says "Generate
 from __future__ import annotations
 
 import re
+import zlib
 from pathlib import Path
 
 from selective.system.ownership import Kind, head_of, starting_with
@@ -62,8 +63,6 @@ def _is_frozen_in_memory(path: Path) -> bool:
 
 
 def _is_catalog(path: Path) -> bool:
-    import zlib
-
     try:
         head = zlib.decompressobj(wbits=31).decompress(head_of(path), 200)
     except zlib.error:

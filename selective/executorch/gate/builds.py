@@ -17,6 +17,7 @@ from selective.executorch.libraries import Offer
 from selective.executorch.manifest import read_plan
 from selective.executorch.plan import KernelPlan, plan_for
 from selective.read.inputs import InputFiles, is_keyed
+from selective.read.merging import merged
 from selective.system.text import decode, reading
 
 
@@ -43,10 +44,10 @@ def _listed_plan(path: Path, offer: Offer) -> KernelPlan:
     """What ExecuTorch's generator registers: exact names, and only those with keys if any has."""
     file = path / SELECTION_NAME if path.is_dir() else path
     files = InputFiles([file], load_release(), None)
-    files.finish((), None)
+    files.finish(None)
     if EXECUTORCH in files.needs or is_keyed(files.selections.values()):
         interpret(files, (), was_asked=False)
-    selection, _ = files.merged()
+    selection, _ = merged(files)
     every_key = frozenset({DEFAULT_KEY})
     keys = {
         **dict.fromkeys(offer.operators if selection.include_all_operators else (), every_key),

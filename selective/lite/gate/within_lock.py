@@ -16,6 +16,7 @@ from selective.gate.lock_file import read_lock
 from selective.gate.options import CheckOptions, Locks
 from selective.lite.gate.check import check_inputs
 from selective.read.inputs import InputFiles
+from selective.read.sources import as_inputs
 
 
 def lite_lock(path: Path) -> Lock:
@@ -53,8 +54,8 @@ def within_lock(
 
 def _lacking(model: Path, lock: Lock, path: Path) -> list[str]:
     files = InputFiles([model], load_release(), None)
-    files.finish((), None)
-    inputs, locks = files.as_inputs(LITE, ()), Locks(path, lock, lock)
+    files.finish(None)
+    inputs, locks = as_inputs(files, LITE, ()), Locks(path, lock, lock)
     report, _ = check_inputs(inputs, load_release(), CheckOptions(), locks)
     # What no runtime can run is for `build` and `check` to say, with the project's settings.
     failures = (each for each in report.failures if each.kind != "unsupported")

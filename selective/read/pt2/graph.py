@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from selective.core.errors import InputError
@@ -11,18 +11,13 @@ from selective.core.names import OPERATOR_NAME
 from selective.graph.arithmetic import compute, converted
 from selective.graph.builder import Builder
 from selective.graph.ir import (
-    BOOL,
-    FLOAT,
     IF,
-    INT,
     LIST_UNPACK,
     MAX_DEPTH,
-    TENSOR,
     TENSORS,
     Argument,
     Graph,
     Node,
-    Type,
     Value,
     leaves_in,
 )
@@ -31,31 +26,14 @@ from selective.graph.text import quote
 from selective.read.pt2.autocast import Autocast, with_casts
 from selective.read.pt2.effects import WITH_EFFECTS, unwrapped, wrapped_target
 from selective.read.pt2.meanings import Release, in_older_terms
-from selective.read.pt2.values import constant, location_in, only_field, tensor_type
+from selective.read.pt2.scope import Scope, is_list
+from selective.read.pt2.values import location_in
 
-_LISTS = {
-    "as_tensors": "as_tensor",
-    "as_ints": "as_int",
-    "as_floats": "as_float",
-    "as_strings": "as_string",
-    "as_bools": "as_bool",
-    "as_sym_ints": "as_sym_int",
-    "as_sym_floats": "as_sym_float",
-    "as_sym_bools": "as_sym_bool",
-    "as_optional_tensors": "as_optional_tensor",
-    "as_nested_tensors": "as_tensors",
-    "as_int_lists": "as_ints",
-    "as_float_lists": "as_floats",
-}
-_SYMBOLS = {"as_sym_int": INT, "as_sym_float": FLOAT, "as_sym_bool": BOOL}
-_CONSTANTS = {"as_int": INT, "as_float": FLOAT, "as_bool": BOOL}
 _AUTOCAST = "higher_order::wrap_with_autocast"
 # Each only runs its graph. What comes before the graph are its settings.
 _WRAPPERS = (_AUTOCAST, "higher_order::wrap_with_set_grad_enabled", "higher_order::wrap")
 _DELEGATE = "higher_order::executorch_call_delegate"
 _KEYWORD = 2
-# PyTorch 2.6 saves every storage offset as 0.
-_KNOWN_TO_SAVE_OFFSETS = (2, 13)
 
 
 def decode_graph(
@@ -70,8 +48,6 @@ def decode_graph(
 
 
 class _Decoder:
-    """Each graph has names of its own, even one that is nested."""
-
     def __init__(
         self,
         data: dict[str, Any],
@@ -84,59 +60,18 @@ class _Decoder:
             raise ValueError(f"graphs are nested more than {MAX_DEPTH} deep")
         self._data, self._builder, self._depth = data, builder, depth
         self._release, self._autocast = release, autocast
-        self._names: dict[str, Argument] = {}
+        self._scope = Scope(data, release)
 
     def run(self, operands: Sequence[Argument] | None) -> list[Argument]:
         """Adds the nodes, and gives the outputs. The inputs are `operands`, or else new values."""
-        inputs = [value for each in self._data["inputs"] for value in self._declare(each)]
+        inputs = [value for each in self._data["inputs"] for value in self._scope.declare(each)]
         if operands is None:
             self._builder.graph.inputs += inputs
         else:
-            self._rename(inputs, operands)
+            self._scope.rename(inputs, operands)
         for node in self._data["nodes"]:
             self._node(node)
-        return [self._argument(each) for each in self._data["outputs"]]
-
-    def _rename(self, values: Sequence[Value], meanings: Sequence[Argument]) -> None:
-        self._names.update(zip((each.name for each in values), meanings, strict=True))
-
-    def _declare(self, argument: dict[str, Any]) -> Iterator[Value]:
-        """Even a constant takes a place among the inputs or outputs."""
-        kind, item = only_field(argument)
-        if kind in _LISTS:
-            for each in item:
-                yield from self._declare({_LISTS[kind]: each})
-        elif kind == "as_optional_tensor":
-            yield from self._declare(item)
-        elif kind == "as_tensor":
-            meta = self._data["tensor_values"].get(item["name"])
-            has_offsets = self._release >= _KNOWN_TO_SAVE_OFFSETS
-            of = tensor_type(meta, has_offsets=has_offsets) if meta else TENSOR
-            yield self._define(item["name"], of)
-        elif kind == "as_custom_obj":
-            yield self._define(item["name"], Type(str(item["class_fqn"])))
-        elif kind in _SYMBOLS:
-            yield self._define(item.get("as_name", ""), _SYMBOLS[kind])
-        else:
-            yield Value(_CONSTANTS.get(kind, Type("NoneType")))
-
-    def _define(self, name: str, of: Type) -> Value:
-        value = self._names[str(name)] = Value(of, str(name))
-        return value
-
-    def _argument(self, argument: dict[str, Any]) -> Argument:
-        kind, item = only_field(argument)
-        if kind in _LISTS:
-            return tuple(self._argument({_LISTS[kind]: each}) for each in item)
-        if kind == "as_string_to_argument":
-            return tuple(map(self._argument, item.values()))
-        if kind in ("as_tensor", "as_custom_obj"):
-            return self._names[item["name"]]
-        if kind == "as_name":
-            return self._names[item]
-        if kind in _SYMBOLS or kind == "as_optional_tensor":
-            return self._argument(item)
-        return constant(kind, item)
+        return [self._scope.argument(each) for each in self._data["outputs"]]
 
     def _node(self, node: dict[str, Any]) -> None:
         target, builder = node["target"], self._builder
@@ -146,30 +81,28 @@ class _Decoder:
         name = _operator_name(target)
         if name == WITH_EFFECTS:
             call, token = unwrapped(node, builder.schemas.get(_operator_name(wrapped_target(node))))
-            self._names[token] = None
+            self._scope.bind(token, None)
             self._node(call)
             return
         if name.startswith("higher_order::"):
             self._higher_order(name, node)
             return
-        given = [(str(each["name"]), self._argument(each["arg"])) for each in node["inputs"]]
+        given = [(str(each["name"]), self._scope.argument(each["arg"])) for each in node["inputs"]]
         if name.startswith("python::") and self._arithmetic(target, given, node):
             return
-        results = [tuple(self._declare(each)) for each in node["outputs"]]
+        results = [tuple(self._scope.declare(each)) for each in node["outputs"]]
         arguments, surplus = self._in_schema_order(name, given)
         outputs = tuple(value for result in results for value in result)
         lists = []
         if len(results) > 1:
             # A list among several results is a value of its own.
-            kinds = (only_field(each)[0] in _LISTS for each in node["outputs"])
+            kinds = map(is_list, node["outputs"])
             pairs = [
-                (Value(TENSORS) if is_list else result[0], result, is_list)
-                for result, is_list in zip(results, kinds, strict=True)
+                (Value(TENSORS) if many else result[0], result, many)
+                for result, many in zip(results, kinds, strict=True)
             ]
             outputs = tuple(value for value, _, _ in pairs)
-            lists = [
-                Node(LIST_UNPACK, (value,), items) for value, items, is_list in pairs if is_list
-            ]
+            lists = [Node(LIST_UNPACK, (value,), items) for value, items, many in pairs if many]
         made = Node(name, arguments, outputs, builder.location, surplus=surplus)
         keywords = [each["name"] for each in node["inputs"] if each.get("kind") == _KEYWORD]
         if keywords and not builder.schemas.get(name):
@@ -186,8 +119,8 @@ class _Decoder:
             result = compute(self._builder, "add" if function == "sum" else function, *operands)
         except KeyError:
             return False
-        (declared,) = (value for each in node["outputs"] for value in self._declare(each))
-        self._names[declared.name] = converted(self._builder, result, declared.type.name)
+        (declared,) = (value for each in node["outputs"] for value in self._scope.declare(each))
+        self._scope.bind(declared.name, converted(self._builder, result, declared.type.name))
         return True
 
     def _in_schema_order(
@@ -211,8 +144,8 @@ class _Decoder:
         builder, location = self._builder, self._builder.location
         inputs = [each["arg"] for each in node["inputs"]]
         bodies = [each["as_graph"]["graph"] for each in inputs if "as_graph" in each]
-        values = [self._argument(each) for each in inputs if "as_graph" not in each]
-        outputs = tuple(value for each in node["outputs"] for value in self._declare(each))
+        values = [self._scope.argument(each) for each in inputs if "as_graph" not in each]
+        outputs = tuple(value for each in node["outputs"] for value in self._scope.declare(each))
         if name in _WRAPPERS:
             count = next(place for place, each in enumerate(inputs) if "as_graph" in each)
             autocast = self._autocast
@@ -220,7 +153,7 @@ class _Decoder:
                 autocast = _autocast_of(*values[1:3])
             results = self._inner(bodies[0], autocast).run(values[count:])
             # A region that gives nothing is saved with one result, None.
-            self._rename(outputs, results if results or not outputs else [None])
+            self._scope.rename(outputs, results if results or not outputs else [None])
         elif name == "higher_order::cond":
             condition, *operands = values
             blocks = tuple(self._block(body, list(leaves_in(operands))) for body in bodies)

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from selective.core.bytecode import MAX_DIMENSIONS
+from selective.core.bytecode import Storage, Tensor
 from selective.core.dtypes import parse_dtype
 from selective.core.errors import InputError
 from selective.graph.ir import Argument, Weight, all_numbers
@@ -16,6 +16,8 @@ from selective.read.pt2.saved import Entry, Record, read_saved
 from selective.read.pt2.trees import DICT, LEAF, Tree
 from selective.read.pt2.values import tensor_type
 from selective.read.ptl.archive import Archive
+from selective.read.ptl.contents import Malformed
+from selective.read.ptl.weights import require_within
 
 # PyTorch 2.6 and 2.7 have the first of each, and 2.8 the second. Later ones have the third.
 _WEIGHTS = ("serialized_state_dict.pt", "data/weights/{}.pt", "data/weights/{}_weights_config.json")
@@ -98,7 +100,6 @@ def _leaves(value: Any, tree: Tree) -> Iterator[Argument]:
 
 
 def _require_within_storage(weight: Weight, name: str) -> None:
-    """The runtime trusts each size in the file."""
     shape, strides, offset = (
         weight.type.fixed_shape,
         all_numbers(weight.type.strides),
@@ -106,12 +107,11 @@ def _require_within_storage(weight: Weight, name: str) -> None:
     )
     if shape is None or strides is None or not isinstance(offset, int):
         raise ValueError(f"the sizes of {name} are not numbers")
-    if min(offset, *shape, *strides, 0) < 0 or len(shape) > MAX_DIMENSIONS:
-        raise ValueError(f"{name} has the shape {shape} and the strides {strides}")
-    items = offset + 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
-    end = items * parse_dtype(weight.type.dtype or "").itemsize
     if 0 not in shape and not weight.storage.size:
         hint = "Export the module with its real weights, not with fake or meta tensors."
         raise InputError(f"`{name}` has no data", hint=hint)
-    if 0 not in shape and end > weight.storage.size:
-        raise ValueError(f"{name} reaches byte {end:,} of a storage of {weight.storage.size:,}")
+    tensor = Tensor(parse_dtype(weight.type.dtype or ""), shape, strides, offset=offset)
+    try:
+        require_within(tensor, Storage(name, weight.storage.size))
+    except Malformed as error:
+        raise Malformed(f"{name}: {error}") from None
