@@ -16,6 +16,7 @@ from selective.audit.render import REPORT_FORMATS, render_report
 from selective.audit.report import Entry, Input, Report, Step
 from selective.commands.audit import run_audit
 from selective.core.findings import Finding
+from selective.core.weights import WeightSize
 
 HOSTILE = st.text("ab |`*_<>[]()@#\\&!=:/\n\x1b", min_size=1, max_size=12)
 
@@ -24,7 +25,8 @@ def report_naming(name):
     """Without sizes, as for a runtime that is not compiled here."""
     entry = Entry(kind="operator", name=name, needed_by=(name,), reason="r", chain=(Step(name),))
     finding = Finding("warning", "code", name, name, "Fix it.")
-    fields = {"inputs": (Input(name),), "entries": (entry,), "findings": (finding,)}
+    model = Input(name, weights=(WeightSize(name, "float32", 4000, 1000),))
+    fields = {"inputs": (model,), "entries": (entry,), "findings": (finding,)}
     return Report(runtime="lite", version="2.6.0", mode="safe", **fields)
 
 
@@ -80,7 +82,7 @@ def test_names_stay_text_in_the_terminal(name):
 @example("=cmd|a")
 def test_names_are_no_formulas(name):
     rows = list(csv.reader(io.StringIO(render_report(report_naming(name), "csv"))))
-    assert len(rows) == 3
+    assert [row[0] for row in rows] == ["kind", "operator", "dtype", "weight", "warning"]
     assert not any(cell.lstrip().startswith(("=", "@")) for row in rows for cell in row)
 
 

@@ -1,5 +1,6 @@
 """What `audit` and the budgets say of the models themselves."""
 
+import csv
 import json
 
 import pytest
@@ -27,6 +28,22 @@ def test_the_table_adds_up_and_says_what_narrower_weights_would_save(fixtures, r
     )
     assert total == [runtime[0] + path.stat().st_size]
     assert model[2] == 1.5 * model[1] < model[3] < model[0]
+
+
+def test_csv_has_the_same_tables(static, run_cli):
+    rows = list(csv.DictReader(run_cli("audit", static, "--format", "csv").out.splitlines()))
+    (runtime, model, total), dtypes, weights = (
+        [row for row in rows if row["kind"] == kind] for kind in ("shipped", "dtype", "weight")
+    )
+
+    def summed(rows, column="exclusive"):
+        return sum(int(row[column] or 0) for row in rows)
+
+    assert (model["name"], summed([model])) == (static.name, static.stat().st_size)
+    assert summed([total]) == summed([runtime, model]) and summed(dtypes) == summed(weights)
+    assert summed([model], "int4_would_save") == summed(weights, "int4_would_save") > 0
+    largest = [weights[0][key] for key in ("needed_by", "variants", "role", "exclusive")]
+    assert largest == [static.name, "int8", "int8 activations", str(32 * 192)]
 
 
 def test_a_budget_can_cover_the_models(static, run_cli, write):

@@ -7,9 +7,10 @@ import pytest
 from selenium import webdriver
 
 from selective.audit.render import render_report
-from selective.audit.report import Step
+from selective.audit.report import Input, Step
 from selective.commands.audit import run_audit
 from selective.core.findings import Finding
+from selective.core.weights import PLAIN, WeightSize
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +92,22 @@ def test_it_lists_the_tunings(show, two_models):
     cells = [cell.text for cell in show(two_models)("#tunings tbody td")]
     assert cells[::4] == [each.name for each in two_models.tunings]
     assert cells[2::4] == [each.reason for each in two_models.tunings]
+
+
+def test_it_has_the_tables_of_models(show, two_models):
+    name = '</script><img src="x">'
+    weights = (WeightSize(name, "float32", 8000, 2000), WeightSize("b", "int8", 1600, 1600, PLAIN))
+    find = show(replace(two_models, inputs=(Input(name, size=10_000, weights=weights),)))
+
+    def texts(selector):
+        return [cell.text for cell in find(f"{selector} td")]
+
+    assert texts("#shipped tbody tr:last-child") == [name, "10,000", "4,000", "6,000", "7,575"]
+    assert texts("#shipped tfoot")[:2] == ["total", f"{two_models.sizes.total + 10_000:,}"]
+    assert texts("#dtype") == [name, "float32", "8,000", name, "int8", "1,600"]
+    assert texts("#weight")[:8] == [name, name, "float32", "8,000", "4,000", "6,000", "6,875", ""]
+    assert "widen b (int8) on every call" in find("#notes")[0].text
+    assert not find("img")
 
 
 def test_names_stay_text_and_sizes_are_optional(show, two_models):

@@ -6,13 +6,24 @@ import csv
 import io
 from collections.abc import Iterator
 
+from selective.audit.render.model_tables import SAVINGS, model_tables
 from selective.audit.report import Report
 from selective.core.printing import printable
 
+_SAVINGS = {each: each[1:].replace(" ", "_") for each in SAVINGS}
 COLUMNS = (
     *("kind", "name", "variants", "role", "needed_by", "exclusive", "with_callees", "shared"),
-    *("bytes_are", "reason", "chain", "location", "fix"),
+    *("bytes_are", "reason", "chain", "location", "fix", *_SAVINGS.values()),
 )
+# Where the columns of the models' tables go.
+_PLACES = _SAVINGS | {
+    "file": "name",
+    "weight": "name",
+    "model": "needed_by",
+    "dtype": "variants",
+    ">bytes": "exclusive",
+    "runs with": "role",
+}
 
 
 def report_csv(report: Report) -> str:
@@ -50,6 +61,10 @@ def _rows(report: Report) -> Iterator[dict[str, object]]:
         for row in rows:
             sizes_of_row = {"exclusive": row.size, "shared": row.shared}
             yield {"kind": f"bytes by {view}", "name": row.name, **sizes_of_row, **basis}
+    for table in model_tables(report):
+        for cells in (*table.rows, *table.footer):
+            places = map(_PLACES.__getitem__, table.columns)
+            yield {"kind": table.kind, **dict(zip(places, cells, strict=False))}
     for each in report.all_overloads:
         names = {"name": each.name, "variants": each.operators}
         yield {"kind": "all overloads", **names, "needed_by": each.input}

@@ -7,6 +7,7 @@ from importlib.resources import files
 from string import Template
 
 from selective.audit.render.as_json import report_data
+from selective.audit.render.model_tables import model_tables, slow_weights
 from selective.audit.report import Report
 
 
@@ -14,7 +15,12 @@ def report_html(report: Report) -> str:
     def part(name: str) -> str:
         return (files(__package__) / "data" / name).read_text(encoding="utf-8")
 
-    data = json.dumps(report_data(report) | {"summary": report.summary}, separators=(",", ":"))
+    worded = {
+        "summary": report.summary,
+        "notes": [*report.notes, *slow_weights(report)],
+        "model_tables": list(map(vars, model_tables(report))),
+    }
+    data = json.dumps(report_data(report) | worded, separators=(",", ":"))
     return Template(part("page.html")).substitute(
         style=part("page.css"),
         script=part("treemap.js") + part("page.js"),

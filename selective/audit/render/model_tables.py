@@ -1,50 +1,68 @@
-"""The rows on what an app ships beside the runtime."""
+"""The tables of what an app ships beside the runtime."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from selective.audit.report import Report
 from selective.core.errors import first_few
-from selective.core.weights import BYTES_OF_A_VALUE, PLAIN, WAYS
+from selective.core.weights import BYTES_OF_A_VALUE, PLAIN, WAYS, WeightSize
 
-Row = tuple[str, ...]
-_SAVINGS = tuple(f">{each} would save" for each in BYTES_OF_A_VALUE)
-FILE_COLUMNS = ("file", ">bytes", *_SAVINGS)
-DTYPE_COLUMNS = ("model", "dtype", ">bytes")
-LAYER_COLUMNS = ("weight", "model", "dtype", ">bytes", *_SAVINGS, "runs with")
+Row = tuple[str | int | None, ...]
+SAVINGS = tuple(f">{each} would save" for each in BYTES_OF_A_VALUE)
 
 
-def file_rows(report: Report) -> tuple[list[Row], list[Row]]:
-    """With a footer of the total."""
-    models = [each for each in report.inputs if each.size is not None]
-    if not (models and report.sizes):
-        return [], []
-    rows = [("the runtime", f"{report.sizes.total:,}", *[""] * len(_SAVINGS))]
-    for model in models:
-        savings = (sum(each.saving(name) for each in model.weights) for name in BYTES_OF_A_VALUE)
-        rows.append((model.name, f"{model.size:,}", *map(_bytes, savings)))
-    return rows, [("total", f"{report.sizes.total + sum(each.size or 0 for each in models):,}")]
+@dataclass(frozen=True)
+class ModelTable:
+    kind: str
+    """What one row is."""
+    title: str
+    columns: tuple[str, ...]
+    """A name that starts with `>` is that of a column of numbers."""
+    rows: Sequence[Row]
+    footer: Sequence[Row] = ()
 
 
-def dtype_rows(report: Report) -> list[Row]:
+def model_tables(report: Report) -> list[ModelTable]:
+    """Those that have rows."""
+    return [each for each in (_files(report), _dtypes(report), _layers(report)) if each.rows]
+
+
+def _files(report: Report) -> ModelTable:
+    rows: list[Row] = []
+    total, sizes = 0, report.sizes
+    if sizes and (models := [each for each in report.inputs if each.size is not None]):
+        name = "the runtime" + ("" if sizes.total_is_measured else " (estimate)")
+        rows.append((name, sizes.total, *_savings(())))
+        rows += ((each.name, each.size, *_savings(each.weights)) for each in models)
+        total = sizes.total + sum(each.size or 0 for each in models)
+    columns = ("file", ">bytes", *SAVINGS)
+    return ModelTable("shipped", "What the app ships", columns, rows, [("total", total)])
+
+
+def _dtypes(report: Report) -> ModelTable:
     sizes = Counter[tuple[str, str]]()
     for model in report.inputs:
         for each in model.weights:
             sizes[model.name, each.format] += each.size
-    return [(*key, f"{size:,}") for key, size in sizes.most_common()]
+    rows = [(*key, size) for key, size in sizes.most_common()]
+    return ModelTable("dtype", "Weights by dtype", ("model", "dtype", ">bytes"), rows)
 
 
-def layer_rows(report: Report) -> list[Row]:
+def _layers(report: Report) -> ModelTable:
     weights = ((model.name, each) for model in report.inputs for each in model.weights)
-    return [
-        (
-            *(each.name, model, each.format, f"{each.size:,}"),
-            *(_bytes(each.saving(name)) for name in BYTES_OF_A_VALUE),
-            WAYS.get(each.way, ""),
-        )
+    rows = [
+        (each.name, model, each.format, each.size, *_savings([each]), WAYS.get(each.way, ""))
         for model, each in sorted(weights, key=lambda pair: -pair[1].size)
     ]
+    columns = ("weight", "model", "dtype", ">bytes", *SAVINGS, "runs with")
+    return ModelTable("weight", "Weights by layer", columns, rows)
+
+
+def _savings(weights: Sequence[WeightSize]) -> Iterable[int | None]:
+    return (sum(each.saving(name) for each in weights) or None for name in BYTES_OF_A_VALUE)
 
 
 def slow_weights(report: Report) -> list[str]:
@@ -54,7 +72,3 @@ def slow_weights(report: Report) -> list[str]:
         for model in report.inputs
         if (names := [f"{w.name} ({w.format})" for w in model.weights if w.way == PLAIN])
     ]
-
-
-def _bytes(count: int) -> str:
-    return f"{count:,}" if count else ""

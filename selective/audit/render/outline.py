@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from selective.audit.diff import Difference, Growth
-from selective.audit.render import model_tables
+from selective.audit.render.model_tables import ModelTable, model_tables, slow_weights
 from selective.audit.report import (
     CLASS,
     FEATURE,
@@ -81,13 +81,20 @@ def outline_report(report: Report, top: int | None) -> Outline:
         _cut("Cuts", ("cut", "leaves out", "because"), cuts, top),
         _cut("Tunings", ("tuning", "what it does", "because"), tunings, top),
         _cut("Tracing", _TRACING_COLUMNS, _traced(report, top), top),
-        Table("What the app ships", model_tables.FILE_COLUMNS, *model_tables.file_rows(report)),
-        _cut("Weights by dtype", model_tables.DTYPE_COLUMNS, model_tables.dtype_rows(report), top),
-        _cut("Weights by layer", model_tables.LAYER_COLUMNS, model_tables.layer_rows(report), top),
+        *(_of_models(each, top) for each in model_tables(report)),
     ]
     paragraphs = [*([report.sizes.basis] if report.sizes else []), *report.notes]
-    paragraphs += model_tables.slow_weights(report)
+    paragraphs += slow_weights(report)
     return Outline(report.summary, paragraphs, report.findings, [t for t in tables if t.rows])
+
+
+def _of_models(table: ModelTable, top: int | None) -> Table:
+    def texts(rows: Sequence[Sequence[str | int | None]]) -> list[Row]:
+        return [tuple(f"{c:,}" if isinstance(c, int) else c or "" for c in row) for row in rows]
+
+    if table.footer:
+        return Table(table.title, table.columns, texts(table.rows), texts(table.footer))
+    return _cut(table.title, table.columns, texts(table.rows), top)
 
 
 def _why(entry: Entry) -> Row:

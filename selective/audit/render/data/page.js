@@ -144,6 +144,10 @@ function addTables() {
   ];
   const sizeCells = (row) => [row.name, row.size, row.shared];
   const costs = ({ cost }) => sizes ? [cost?.exclusive, cost?.with_callees, cost?.shared] : [];
+  const addModelTable = ({ kind, title, columns, rows, footer }) =>
+    addTable(kind, title, columns, rows, (row) => row, footer);
+  // What the app ships in all is the one with a total, and comes first.
+  report.model_tables.filter((each) => each.footer.length).forEach(addModelTable);
   addTable("operators", `Operators and classes${mark}`,
     ["name", ...(sizes ? [">exclusive", ">with callees", ">shared"] : []), "role", "~needed by", "~reason"],
     ofKind("operator", "class"), (entry) => [label(entry), ...costs(entry), role(entry), ...why(entry)],
@@ -154,6 +158,7 @@ function addTables() {
     addTable("components", `Bytes by component${mark}`, ["component", ">bytes", ">of which shared"],
       named("component"), sizeCells, sums("component"));
   }
+  report.model_tables.filter((each) => !each.footer.length).forEach(addModelTable);
   const ifWeighed = (cell) => ofKind("tag")[0]?.cost ? [cell] : [];
   addTable("tags", "Kernel tags", ["tag", ...ifWeighed(">exclusive"), "~dtypes", "~needed by", "~reason"],
     ofKind("tag"), (entry) => [entry.name, ...ifWeighed(entry.cost?.exclusive), entry.variants.join(", "), ...why(entry)]);
