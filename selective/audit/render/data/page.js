@@ -62,7 +62,7 @@ function tile(box, hue, group = "") {
   const onclick = () => entry ? showEntry(entry) : showDetail(title, make("p", {}, amount),
     make("p", { className: "quiet" }, POOLS.get(name) ?? "Kept by this input alone."));
   const node = make("button", { className: "tile", title: `${title}, ${amount}`, onclick });
-  if (box.width > 44 && box.height > 16) node.append(make("span", {}, name.replace("aten::", "")));
+  if (box.width > 44 && box.height > 16) node.append(make("span", {}, name.replace(/^(aten|selective)::/, "")));
   if (box.width > 44 && box.height > 34) node.append(make("span", {}, bytes(size)));
   // The tables reach the same entries by keyboard.
   if (!node.firstChild) node.tabIndex = -1;
