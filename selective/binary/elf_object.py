@@ -1,25 +1,29 @@
 """Sections, symbols and relocations of an ELF object file.
 
-A build reads millions of relocations, so the tables are NumPy views of the file.
+A build reads millions of relocations, so the tables are NumPy views of the file. pyelftools makes
+an object of each row, and takes 3.7 s for 120 of PyTorch's objects, where this takes 0.4 s.
 """
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from elftools.elf.elffile import ELFFile
 
-from selective.binary.elf import ALLOC, EXTENDED_INDEX, NOBITS, ElfFile, Section
-
+_FIELDS = ("name", "type", "flags", "address", "offset", "size", "link", "info", "align", "step")
+_SECTION_32 = np.dtype([(name, "<u4") for name in _FIELDS])
+_SECTION_64 = np.dtype([(n, f"<u{size}") for n, size in zip(_FIELDS, "4488884488", strict=True)])
 _NAME, _KIND = [("name", "<u4")], [("info", "u1"), ("other", "u1"), ("section", "<u2")]
 _SYMBOL_32 = np.dtype([*_NAME, ("value", "<u4"), ("size", "<u4"), *_KIND])
 _SYMBOL_64 = np.dtype([*_NAME, *_KIND, ("value", "<u8"), ("size", "<u8")])
 
 _SYMTAB, _RELA, _INIT_ARRAY, _FINI_ARRAY, _GROUP, _SYMTAB_SHNDX = 2, 4, 14, 15, 17, 18
-_REL, _ARM_EXIDX = 9, 0x70000001
-_EXECUTABLE, _STRINGS = 0x4, 0x20
-_RESERVED_INDEX = 0xFF00
+_NOBITS, _REL, _ARM_EXIDX = 8, 9, 0x70000001
+_ALLOC, _EXECUTABLE, _STRINGS = 0x2, 0x4, 0x20
+_RESERVED_INDEX, _EXTENDED_INDEX = 0xFF00, 0xFFFF
 _LOCAL, _GLOBAL = 0, 1
 _SECTION_SYMBOL = 3
 
@@ -38,17 +42,15 @@ class ElfObject:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        file = ElfFile(data)
-        self._word_size, self._string = file.word_size, file.string
-        row = np.dtype(
-            {"names": Section._fields, "formats": [f"<{c}" for c in file.section_format]}
-        )
-        sections = np.frombuffer(data, row, file.section_count, file.section_table)
+        file = ELFFile(io.BytesIO(data))
+        self._word_size = file.elfclass // 8
+        row = _SECTION_32 if self._word_size == 4 else _SECTION_64
+        sections = np.frombuffer(data, row, file.num_sections(), file["e_shoff"])
         self._types: list[int] = sections["type"].tolist()
         self._flags: list[int] = sections["flags"].tolist()
         self._offsets: list[int] = sections["offset"].tolist()
         self._sizes: list[int] = sections["size"].tolist()
-        self._names = sections["name"] + sections["offset"][file.names_index]
+        self._names = sections["name"] + sections["offset"][file.get_shstrndx()]
 
         relocations = np.flatnonzero((sections["type"] == _RELA) | (sections["type"] == _REL))
         self._relocations = dict(
@@ -59,7 +61,7 @@ class ElfObject:
             members = [
                 member
                 for member in self._table(group, np.dtype("<u4"))[1:].tolist()
-                if self._flags[member] & ALLOC
+                if self._flags[member] & _ALLOC
             ]
             if len(members) > 1:
                 self._groups.update(dict.fromkeys(members, members))
@@ -76,6 +78,9 @@ class ElfObject:
             symtab = self._types.index(_SYMTAB)
             self._read_symbols(symtab, self._offsets[int(sections["link"][symtab])])
 
+    def _string(self, offset: int) -> str:
+        return self._data[offset : self._data.index(0, offset)].decode(errors="replace")
+
     def _table(self, section: int, entry: np.dtype[np.generic]) -> np.ndarray:
         count = self._sizes[section] // entry.itemsize
         return np.frombuffer(self._data, entry, count, self._offsets[section])
@@ -86,7 +91,7 @@ class ElfObject:
         homes = np.where(raw >= _RESERVED_INDEX, 0, raw).astype(np.uint32)
         if _SYMTAB_SHNDX in self._types:
             extended = self._table(self._types.index(_SYMTAB_SHNDX), np.dtype("<u4"))
-            homes = np.where(raw == EXTENDED_INDEX, extended, homes)
+            homes = np.where(raw == _EXTENDED_INDEX, extended, homes)
         self._homes: list[int] = homes.tolist()
         self._values: list[int] = symbols["value"].tolist()
         self._kinds: list[int] = symbols["info"].tolist()
@@ -105,7 +110,7 @@ class ElfObject:
 
     def sections(self) -> Iterator[int]:
         """The sections that can end up in a linked file."""
-        return (index for index, flags in enumerate(self._flags) if flags & ALLOC)
+        return (index for index, flags in enumerate(self._flags) if flags & _ALLOC)
 
     def initializers(self) -> list[int]:
         """The sections that the linker keeps although nothing refers to them."""
@@ -126,12 +131,12 @@ class ElfObject:
         return self.name(section)
 
     def content(self, section: int) -> bytes:
-        size = 0 if self._types[section] == NOBITS else self._sizes[section]
+        size = 0 if self._types[section] == _NOBITS else self._sizes[section]
         return self._data[self._offsets[section] : self._offsets[section] + size]
 
     def size(self, section: int) -> int:
         """Bytes in a linked file. A pool of string literals counts nothing: it is shared out."""
-        if self._types[section] == NOBITS or self._flags[section] & _STRINGS:
+        if self._types[section] == _NOBITS or self._flags[section] & _STRINGS:
             return 0
         return self._sizes[section]
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 
-from selective.binary.elf import ELF_MAGIC, ElfFile
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
 from selective.core.errors import InputError
 from selective.system.text import reading
 
+_ELF = b"\x7fELF"
 _ARCHIVES = (b"!<arch>\n", b"!<thin>\n")
 _MACH_O = (b"\xcf\xfa\xed\xfe", b"\xce\xfa\xed\xfe")
 _UNIVERSAL = b"\xca\xfe\xba\xbe"
-_ARM_MACHINES = (40, 183)
-_LOAD, _NOTE = 1, 4
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,10 @@ class Library:
 def read_library(path: Path) -> Library:
     with reading(path):
         data = path.read_bytes()
-    if data.startswith(ELF_MAGIC):
+    if data.startswith(_ELF):
         try:
-            return _read_elf(path, ElfFile(data))
-        except ValueError:
+            return _read_elf(path, data)
+        except (ELFError, ValueError, OverflowError):
             hint = "Copy or build it again."
             raise InputError("is a damaged ELF file", where=str(path), hint=hint) from None
     # A universal file wraps one library for each architecture. The first tells what they are.
@@ -44,13 +46,16 @@ def read_library(path: Path) -> Library:
     raise InputError("is not a library", where=str(path), hint=hint)
 
 
-def _read_elf(path: Path, file: ElfFile) -> Library:
+def _read_elf(path: Path, data: bytes) -> Library:
+    file = ELFFile(io.BytesIO(data))
     alignments, is_android = [], False
-    for segment in file.segments():
-        if segment.type == _LOAD:
+    for segment in file.iter_segments():
+        if segment["p_offset"] + segment["p_filesz"] > len(data):
+            raise ELFError("a segment lies past the end of the file")
+        if segment["p_type"] == "PT_LOAD":
             # Whatever it claims, a segment maps only where its offset and address agree.
-            skew = segment.offset ^ segment.address
-            alignments.append(min(segment.alignment, skew & -skew) if skew else segment.alignment)
-        is_android |= segment.type == _NOTE and b"Android\0" in file.content(segment)
-    needs_large_pages = is_android or file.machine in _ARM_MACHINES
-    return Library(path, len(file.data), False, needs_large_pages, tuple(alignments))
+            claimed, skew = segment["p_align"], segment["p_offset"] ^ segment["p_vaddr"]
+            alignments.append(min(claimed, skew & -skew) if skew else claimed)
+        is_android |= segment["p_type"] == "PT_NOTE" and b"Android\0" in segment.data()
+    needs_large_pages = is_android or file["e_machine"] in ("EM_ARM", "EM_AARCH64")
+    return Library(path, len(data), False, needs_large_pages, tuple(alignments))

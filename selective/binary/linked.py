@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from selective.binary.elf import ElfFile
+from elftools.common.exceptions import ELFError
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
 from selective.binary.macho import MACHO_MAGICS, read_sections
-from selective.binary.unwind import UnwindRecord, compact_records, unwind_records
+from selective.binary.unwind import LoadedSection, UnwindRecord, compact_records, unwind_records
 
 
 class LinkedLibrary(NamedTuple):
@@ -29,10 +33,16 @@ def read_linked(data: bytes) -> LinkedLibrary:
             *found.get("__cstring", (0, b"")),
             list(compact_records(found["__unwind_info"][1])) if "__unwind_info" in found else [],
         )
-    file = ElfFile(data)
-    constants = file.loaded.get(".rodata")
+    try:
+        loaded = {
+            each.name: LoadedSection(each["sh_addr"], each.data())
+            for each in ELFFile(io.BytesIO(data)).iter_sections()
+            if each["sh_flags"] & SH_FLAGS.SHF_ALLOC and each["sh_type"] != "SHT_NOBITS"
+        }
+    except ELFError as error:
+        raise ValueError(error) from error
     return LinkedLibrary(
-        [(each.address, each.address + each.size) for each in file.loaded.values()],
-        *((constants.address, file.content(constants)) if constants else (0, b"")),
-        list(unwind_records(file)),
+        [(address, address + len(content)) for address, content in loaded.values()],
+        *loaded.get(".rodata", (0, b"")),
+        list(unwind_records(loaded)),
     )

@@ -1,17 +1,24 @@
-"""The unwind records of a linked, little-endian library."""
+"""The unwind records of a linked, little-endian library.
+
+pyelftools decodes every instruction of every record. That takes 1.3 s for a 2 MB runtime, at each
+link, and reading the three fields that are wanted takes 0.01 s.
+"""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
-
-from selective.binary.elf import ElfFile
 
 # Version 1, and the encodings that both linkers use: 4-byte offsets from the table's start.
 _UNWIND_INDEX = b"\x01\x1b\x03\x3b"
 _INDEX_ENTRY = struct.Struct("<ii")
 _CANNOT_UNWIND = 1
+
+
+class LoadedSection(NamedTuple):
+    address: int
+    content: bytes
 
 
 class UnwindRecord(NamedTuple):
@@ -21,16 +28,16 @@ class UnwindRecord(NamedTuple):
     exception_table: int | None
 
 
-def unwind_records(library: ElfFile) -> Iterator[UnwindRecord]:
-    yield from _frame_records(library)
-    yield from _arm_records(library)
+def unwind_records(sections: Mapping[str, LoadedSection]) -> Iterator[UnwindRecord]:
+    yield from _frame_records(sections)
+    yield from _arm_records(sections)
 
 
-def _frame_records(library: ElfFile) -> Iterator[UnwindRecord]:
-    index, frames = library.loaded.get(".eh_frame_hdr"), library.loaded.get(".eh_frame")
-    if not index or not frames or not library.content(index).startswith(_UNWIND_INDEX):
+def _frame_records(sections: Mapping[str, LoadedSection]) -> Iterator[UnwindRecord]:
+    index, frames = sections.get(".eh_frame_hdr"), sections.get(".eh_frame")
+    if not index or not frames or not index.content.startswith(_UNWIND_INDEX):
         return
-    table, records = library.content(index), library.content(frames)
+    table, records = index.content, frames.content
     end = 12 + int.from_bytes(table[8:12], "little") * _INDEX_ENTRY.size
     for function, record in _INDEX_ENTRY.iter_unpack(table[12:end]):
         start = index.address + record - frames.address
@@ -45,11 +52,11 @@ def _frame_records(library: ElfFile) -> Iterator[UnwindRecord]:
         )
 
 
-def _arm_records(library: ElfFile) -> Iterator[UnwindRecord]:
+def _arm_records(sections: Mapping[str, LoadedSection]) -> Iterator[UnwindRecord]:
     """32-bit Arm has two words for each function, which hold a short record or lead to a table."""
-    if not (index := library.loaded.get(".ARM.exidx")):
+    if not (index := sections.get(".ARM.exidx")):
         return
-    for place, (function, entry) in enumerate(_INDEX_ENTRY.iter_unpack(library.content(index))):
+    for place, (function, entry) in enumerate(_INDEX_ENTRY.iter_unpack(index.content)):
         at = index.address + place * _INDEX_ENTRY.size
         has_table = entry >= 0 and entry != _CANNOT_UNWIND
         table = at + 4 + _signed_31_bits(entry) if has_table else None

@@ -8,14 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from selective.binary.dylib import (
-    IosDylib,
-    dsym_info,
-    read_ios_dylib,
-    universal,
-    uuid_of,
-    with_install_name,
-)
+from selective.binary.dylib import IosDylib, dsym_info, read_ios_dylib, uuid_of
 from selective.builds.folder import BuildFolder
 from selective.builds.manifest import BUILD_AGAIN
 from selective.builds.names import API_HEADER, MANIFEST_NAME
@@ -27,11 +20,15 @@ from selective.packaging.resources import (
     fill_template,
     package_version,
 )
+from selective.toolchain.apple_tools import universal, with_install_name
 from selective.toolchain.linker import DSYM_SYMBOLS
 
 FRAMEWORK_NAME = "SelectiveRuntime"
 STATIC_NAME = "LibTorch-Lite"
 _DSYMS = "dSYMs"
+# What fits twice in the linker's -headerpad, with the command that Xcode adds when it signs.
+# LLVM's tool does not check, and would write over the code.
+_LONGEST_NAME = 128
 _HEADER = API_HEADER.removeprefix("include/")
 # The App Store wants a reason for each call of these: the category, the reason's code, the calls.
 _PRIVACY_REASONS = (
@@ -64,11 +61,11 @@ class Slice:
     def symbols(self) -> bytes | None:
         """The content of a dSYM, if each build has that of its very library."""
         found = []
-        for cpu, build in self.builds.items():
+        for build in self.builds.values():
             content = build.read(DSYM_SYMBOLS) if (build.path / DSYM_SYMBOLS).exists() else b""
             if not content or uuid_of(content) != uuid_of(build.read(build.platform.library)):
                 return None
-            found.append((cpu, content))
+            found.append(content)
         return universal(found)
 
     @property
@@ -126,10 +123,14 @@ def framework_binary(name: str, piece: Slice) -> str:
 
 
 def dynamic_xcframework(name: str, slices: Sequence[Slice], notices: bytes) -> dict[str, bytes]:
+    if len(name) > _LONGEST_NAME:
+        message = f"the library's header has no room for a name of {len(name)} characters"
+        raise InputError(message, hint=f"Choose one of at most {_LONGEST_NAME}.")
     framework = f"{name}.framework"
     files = {f"{name}.xcframework/Info.plist": _index(slices, framework, f"{framework}/{name}")}
     for piece in slices:
-        binaries = [(cpu, _renamed(build, name)) for cpu, build in piece.builds.items()]
+        libraries = (build.read(build.platform.library) for build in piece.builds.values())
+        binaries = [with_install_name(each, f"@rpath/{framework}/{name}") for each in libraries]
         inside = {
             name: universal(binaries),
             "Info.plist": _bundle_info(name, piece),
@@ -165,21 +166,11 @@ def static_xcframework(
             # Xcode copies every library's headers to one folder, where two maps would collide.
             f"{name}/module.modulemap": fill_template("static.modulemap", name=name),
         }
-        archives = [(cpu, parts[build.target].archive) for cpu, build in piece.builds.items()]
+        archives = [parts[build.target].archive for build in piece.builds.values()]
         inside = {STATIC_LIBRARY: universal(archives), **_records(piece, notices)}
         inside |= {f"Headers/{path}": content for path, content in headers.items()}
         files |= {f"{root}/{piece.identifier}/{path}": content for path, content in inside.items()}
     return files
-
-
-def _renamed(build: BuildFolder, name: str) -> bytes:
-    library = build.read(build.platform.library)
-    try:
-        return with_install_name(library, f"@rpath/{name}.framework/{name}")
-    except (ValueError, struct.error) as error:
-        hint = "Choose a shorter name, or build again with this version of selective."
-        message = f"cannot be renamed: {error}"
-        raise InputError(message, where=str(build.library), hint=hint) from error
 
 
 def _index(slices: Sequence[Slice], library: str, binary: str, headers: str = "") -> bytes:

@@ -5,12 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from selective.binary.elf import ElfFile
 from selective.binary.link_graph import LinkGraph
 from selective.binary.link_map import read_link_map
 from selective.binary.linked import read_linked
 from selective.binary.object_file import read_object
-from selective.binary.unwind import unwind_records
 from selective.lite.building.measure.attribution import _with_folded
 from selective.system.programs import newest_program
 
@@ -53,8 +51,8 @@ def test_sections_are_where_nm_finds_them(compiled, linker, require_tool, tmp_pa
     assert ".text.unused" not in placed
     assert not [name for name in placed if name.startswith(".debug")]
 
-    image = ElfFile((tmp_path / "lib.so").read_bytes())
-    tables = {record.function: record.exception_table for record in unwind_records(image)}
+    image = read_linked((tmp_path / "lib.so").read_bytes())
+    tables = {record.function: record.exception_table for record in image.unwinding}
     assert tables[symbols["one"][0]] is None
     assert tables[symbols[LONG][0]] == placed[f".gcc_except_table.{LONG}"].address
 

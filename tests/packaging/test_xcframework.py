@@ -12,11 +12,8 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import selective
-from selective.binary.dylib import with_install_name
 from selective.builds.folder import open_build, open_builds
 from selective.builds.names import API_HEADER, API_SOURCES
 from selective.core.platforms import platform_of
@@ -98,11 +95,9 @@ def ios_build(dylib, write, complete_manifest, cache):
 
 
 @pytest.fixture
-def package(ios_build, tmp_path, monkeypatch):
+def package(ios_build, tmp_path):
     builds = [ios_build(SIMULATOR), ios_build(DEVICE, rig=True)]
-    with monkeypatch.context() as patch:
-        patch.setenv("PATH", "")
-        return selective.package_xcframework(builds, tmp_path / "package", static=False).path
+    return selective.package_xcframework(builds, tmp_path / "package", static=False).path
 
 
 def plist(path):
@@ -287,7 +282,7 @@ def test_two_simulators_become_one_universal_binary(ios_build, llvm, run_cli, tm
     assert "no build for devices" in result.err and "static library is left out" in result.err
     assert {"My_Models.podspec", "Package.swift"} < {path.name for path in tmp_path.iterdir()}
     framework = tmp_path / "My_Models.xcframework/ios-arm64_x86_64-simulator/My_Models.framework"
-    assert llvm("llvm-lipo", "-archs", framework / "My_Models").split() == ["arm64", "x86_64"]
+    assert {*llvm("llvm-lipo", "-archs", framework / "My_Models").split()} == {"arm64", "x86_64"}
     for cpu in ("arm64", "x86_64"):
         llvm("llvm-lipo", framework / "My_Models", "-thin", cpu, "-output", tmp_path / cpu)
         name = llvm("llvm-otool", "-D", tmp_path / cpu).split()[-1]
@@ -295,17 +290,40 @@ def test_two_simulators_become_one_universal_binary(ios_build, llvm, run_cli, tm
     assert "_" not in plist(framework / "Info.plist")["CFBundleIdentifier"]
 
 
-@given(name=st.text("@/.aZ_é", min_size=1, max_size=100))
-def test_renaming_keeps_the_rest_and_the_simulators_signature(dylib, name):
-    before = dylib(SIMULATOR)
-    after = with_install_name(before, name)
-    assert len(after) == len(before) and f"{name}\0".encode() in after
+@pytest.mark.parametrize("name", ["A", "A" * 128])
+def test_renaming_keeps_the_code_and_the_simulators_signature(ios_build, llvm, tmp_path, name):
+    build, made = ios_build(SIMULATOR), []
+    for folder in ("one", "other"):
+        path = tmp_path / folder / f"{name}.xcframework"
+        selective.package_xcframework([build], path, static=False)
+        made.append(path / f"ios-arm64-simulator/{name}.framework/{name}")
+    after = made[0].read_bytes()
+    assert after == made[1].read_bytes()
+    assert llvm("llvm-otool", "-D", made[0]).split()[-1] == f"@rpath/{name}.framework/{name}"
+    code = [
+        llvm("llvm-otool", "-t", each).partition("\n")[2]
+        for each in (made[0], open_build(build).library)
+    ]
+    assert code[0] == code[1]
+    # Xcode adds a command of 16 bytes when it signs a library for devices.
+    headers = llvm("llvm-otool", "-l", made[0])
+    first_section = int(re.search(r"\n +offset (\d+)", headers)[1])
+    assert 32 + struct.unpack_from("<20xI", after)[0] + 16 <= first_section
     directory = after.rindex(bytes.fromhex("fade0c02"))
     first, count, limit = struct.unpack_from(">I8xII", after, directory + 16)
     pages = [after[:limit][at : at + 4096] for at in range(0, limit, 4096)]
     hashes = b"".join(hashlib.sha256(page).digest() for page in pages)
     assert after[directory + first :][: 32 * count] == hashes
-    assert with_install_name(after, "@rpath/libselective_runtime.dylib") == before
+
+
+def test_a_machine_without_the_tools_is_told_what_to_install(
+    ios_build, run_cli, monkeypatch, tmp_path
+):
+    build = ios_build(DEVICE)
+    monkeypatch.setenv("PATH", "")
+    result = run_cli("package", build, "-o", tmp_path / "new/A.xcframework")
+    assert result.code == 3 and "llvm-install-name-tool" in result.err
+    assert not (tmp_path / "new").exists()
 
 
 @pytest.mark.parametrize(
@@ -317,7 +335,7 @@ def test_renaming_keeps_the_rest_and_the_simulators_signature(dylib, name):
         ({"triple": "x", "content": b"\xcf\xfa\xed\xfe\x0c\0\0\x01"}, "p", "cannot go into"),
         ({"triple": SIMULATOR, "models": {"m": {"fingerprint": "1"}}}, "p", "for other models"),
         ({"triple": SIMULATOR}, "a'b.xcframework", "cannot be a framework's name"),
-        ({"triple": SIMULATOR}, "A" * 200 + ".xcframework", "has no room"),
+        ({"triple": SIMULATOR}, "A" * 129 + ".xcframework", "has no room"),
     ],
 )
 def test_what_does_not_belong_is_refused(ios_build, run_cli, tmp_path, second, output, message):
