@@ -170,6 +170,11 @@ def test_a_denied_operator_comes_with_its_chain(run_cli, fixtures, write):
         ("mode: traced", "mode: fast", "is not a mode"),
         ("mode: traced", "", "has no mode"),
         ("roots:", "root:", "Did you mean roots?"),
+        ("kind: model", "kind: [model]", "a list is not a kind of input"),
+        ("    kind: model\n", "", "'base.ptl' has no kind"),
+        ("mode: traced", "mode: traced\nsizes: {host: big}", ":6: 'sizes' is damaged"),
+        ("optimize: speed", "optimize:", ":6: 'optimize' has no value"),
+        ("- forward(", "- (", "which is not a sample"),
     ],
 )
 def test_a_damaged_lock_is_neither_trusted_nor_replaced(run_cli, models, old, new, words):
