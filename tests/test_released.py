@@ -1,7 +1,6 @@
 """All that the first release offered still works, and every file that it stored still opens."""
 
 import json
-import re
 import runpy
 import shutil
 from pathlib import Path
@@ -22,12 +21,6 @@ from selective.toolchain.targets import load_target
 
 RELEASED = Path(__file__).parents[1] / "fixtures/released"
 PUBLIC = json.loads((RELEASED / "public.json").read_text())
-# The release's file has every name that could be imported. These are in none of its docs.
-UNDOCUMENTED = re.compile(
-    r"selective\.(?:core\.|executorch\.make_facts|read\.graphs\.(?!read_graphs)|graph\.text\.quote"
-    r"|graph\.ir\.(?:[a-z]|Location|Symbol|Graph\.walk|Node\.(?:attr|desc)|Type\.(?:fixed|is_))"
-    r"|graph\.functionalize\.ViewStep\.(?!operator|arguments|output_index))"
-)
 
 
 @pytest.fixture(scope="module")
@@ -40,8 +33,6 @@ def test_every_public_name_takes_the_calls_that_it_took(today):
         return [each for each in parameters if each[1] != "KEYWORD_ONLY"]
 
     for name, old in PUBLIC["python"].items():
-        if UNDOCUMENTED.match(name):
-            continue
         new = today["python"][name]
         assert positional(new)[: len(positional(old))] == positional(old), name
         assert all(each in new for each in old), name

@@ -28,7 +28,7 @@ class AndroidParts:
 
 @dataclass(frozen=True)
 class Carried:
-    """None stands for a part that must be made from the cache."""
+    """None stands for a part that the folder lacks."""
 
     notices: Notices | None = None
     android: AndroidParts | None = None
@@ -63,7 +63,7 @@ def read_carried(build: BuildFolder) -> Carried:
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         where = str(build.path / _INDEX)
         raise InputError(f"is damaged: {error}", where=where, hint=BUILD_AGAIN) from error
-    # An older `selective` may have built here since, and it leaves these files alone.
+    # The files of two builds may have been copied into one folder.
     if index.library_sha256 != build.manifest.library.sha256:
         return Carried()
     # The Java classes are compiled when packaging, and fit only this version's native methods.

@@ -53,7 +53,7 @@ def test_cmake_needs_only_the_folder_and_says_if_it_lacks_the_static_library(
     [
         (JNI, lambda old: old + b"!", 2, "is not the library that"),
         (INDEX, lambda old: old[:50], 2, "parts.json: is damaged"),
-        (INDEX, lambda old: old.replace(b'y_sha256": "', b'y_sha256": "0'), 3, "cache does not"),
+        (INDEX, lambda old: old.replace(b'y_sha256": "', b'y_sha256": "0'), 3, "has no licence"),
         (INDEX, lambda old: old.replace(b'e_sha256": "', b'e_sha256": "0'), 3, "of this version"),
     ],
 )

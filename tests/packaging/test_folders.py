@@ -49,12 +49,12 @@ def test_ambiguous_or_missing_builds_are_refused(fake_build, tmp_path):
         open_builds([tmp_path / "nowhere"])
 
 
-def test_a_build_from_another_machine_is_refused_with_warnings_about_it(
+def test_a_build_that_lacks_its_parts_is_refused_with_warnings_about_it(
     fake_build, run_cli, tmp_path
 ):
     result = run_cli("package", fake_build("b", "x86_64", verified=False), "-o", tmp_path / "p")
     assert result.code == 3
-    for text in ("was not verified", "not yet run", "the cache does not know this build"):
+    for text in ("was not verified", "not yet run", "has no licence notices"):
         assert text in result.err
 
 

@@ -14,9 +14,9 @@ _OWN_FILES = {
     # Its other licences are those of modules and benchmarks that PyTorch does not include.
     "third_party/eigen": ("COPYING.MPL2", "COPYING.BSD", "COPYING.APACHE"),
 }
-# Headers: no compiled file shows whether they are used. Older builds have cpuinfo as a library.
+# Headers: no compiled file shows whether they are used.
 _ALWAYS_LISTED = (
-    *("FP16", "FXdiv", "cpuinfo", "eigen", "flatbuffers", "fmt", "gemmlowp", "nlohmann"),
+    *("FP16", "FXdiv", "eigen", "flatbuffers", "fmt", "gemmlowp", "nlohmann"),
     *("pocketfft", "psimd"),
 )
 _REMARKS = {"third_party/eigen": "Eigen's source code is at https://eigen.tuxfamily.org."}

@@ -1,6 +1,6 @@
 """The parts of a package that need the sources or the target's compiler.
 
-A build makes them for its folder. For a folder without them, they come from the cache.
+A build makes them, and its folder carries them.
 """
 
 from __future__ import annotations
@@ -37,7 +37,8 @@ def files_for_packaging(
     try:
         notices = _notices(build, workspace)
         if build.platform.system == "android":
-            android = _android_parts(build, workspace.toolchain)
+            toolchain = workspace.toolchain
+            android = AndroidParts(compile_jni(build, toolchain), ndk_major_version(toolchain))
     except SelectiveError as error:
         reporter.warn(f"`selective package` will fail{' for an AAR' * bool(notices)}: {error}")
     return render_carried(build, Carried(notices, android))
@@ -56,29 +57,27 @@ class PackageParts:
         return reopen_build(self.build.path, self._reporter)
 
     def notices(self) -> Notices:
-        return self._carried.notices or _notices(self.build, self._workspace("licence notices"))
+        if not self._carried.notices:
+            raise self._lacks("licence notices")
+        return self._carried.notices
 
     def android(self) -> AndroidParts:
-        if self._carried.android:
-            return self._carried.android
-        workspace = self._workspace("JNI library of this version of selective")
-        return _android_parts(self.build, workspace.toolchain)
+        if not self._carried.android:
+            raise self._lacks("JNI library of this version of selective")
+        return self._carried.android
 
     def toolchain(self) -> Toolchain:
         """One that can link C against the library."""
         # On Windows, this says where to compile instead.
         if self.build.platform.is_this_machine or sys.platform == "win32":
             return find_toolchain()
-        return self._workspace("JNI library for a desktop").toolchain
-
-    def _workspace(self, missing: str) -> Workspace:
         if not self.is_in_cache:
-            raise ToolError(
-                f"has no {missing}, and the cache does not know this build",
-                where=str(self.build.path),
-                hint="Build it with this version of selective, and copy the whole folder.",
-            )
-        return self.origin.compiler.planner.workspace
+            raise self._lacks("JNI library for a desktop, and the cache does not know this build")
+        return self.origin.compiler.planner.workspace.toolchain
+
+    def _lacks(self, part: str) -> ToolError:
+        hint = "Build it again with this version of selective, and copy the whole folder."
+        return ToolError(f"has no {part}", where=str(self.build.path), hint=hint)
 
 
 def _notices(build: BuildFolder, workspace: Workspace) -> Notices:
@@ -89,7 +88,3 @@ def _notices(build: BuildFolder, workspace: Workspace) -> Notices:
     if build.platform.system == "android":
         notices |= ndk_notices(workspace.toolchain.cxx)
     return notices
-
-
-def _android_parts(build: BuildFolder, toolchain: Toolchain) -> AndroidParts:
-    return AndroidParts(compile_jni(build, toolchain), ndk_major_version(toolchain))
