@@ -13,8 +13,8 @@ from selective.builds.result import BuildResult
 from selective.builds.verify import Check
 from selective.commands.build import build_runtimes
 from selective.commands.inputs import read_inputs
-from selective.commands.lock import lock_path_of, locked_goal, locked_mode, require_locked
-from selective.core.project import MODES, chosen_goal
+from selective.commands.lock import lock_path_of
+from selective.core.project import MODES
 from selective.read.lists.op_deps import read_op_deps
 
 from . import functionalize_option, options
@@ -94,20 +94,13 @@ def command(
     is built into DIR/NAME.
     """
     inputs = read_inputs(arguments, functionalize=functionalize, methods=methods)
-    if locked or lock:
-        path = lock_path_of(inputs, lock)
-        require_locked(inputs, path, chosen["mode"], chosen["optimize"])
-        chosen["mode"] = chosen["mode"] or locked_mode(inputs, path)
-        # Settled here, so that another lock in the current folder has no say.
-        chosen["optimize"] = chosen_goal(
-            chosen["optimize"], inputs.project, locked_goal(inputs, path)
-        )
+    lock = lock_path_of(inputs, lock) if locked or lock else None
     settings = BuildOptions(op_deps=read_op_deps(op_deps) if op_deps else None, **chosen)
     with TerminalReporter() as reporter:
         # A build resolves each input by itself, so none forces its dtypes on the others.
         for text in inputs.file_notes:
             reporter.note(text)
-        results = build_runtimes(inputs, folder, targets, settings, reporter)
+        results = build_runtimes(inputs, folder, targets, settings, reporter, lock=lock)
     print_result(*[line for result in results for line in ("", *_summary(result))][1:])
 
 

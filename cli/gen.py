@@ -42,7 +42,12 @@ def command(
     For ExecuTorch it needs neither, and adds a CMake file that wires the rest into your build.
     """
     inputs = read_inputs(
-        arguments, runtime=runtime, kernels=kernels, functionalize=functionalize, methods=methods
+        arguments,
+        runtime=runtime,
+        kernels=kernels,
+        functionalize=functionalize,
+        methods=methods,
+        portable=True,
     )
     with TerminalReporter() as reporter:
         for text in inputs.notes:

@@ -188,3 +188,41 @@ def with_version(tmp_path):
         return path
 
     return copy
+
+
+@pytest.fixture(scope="session")
+def study_of():
+    """`study_of(inputs, mode, **more)` studies them for the lite interpreter, as a command does."""
+    from dataclasses import replace
+
+    from selective.catalog.release import load_release
+    from selective.core.plan import Choice, decide
+    from selective.lite.resolve.study import Study
+
+    def study(inputs, mode=None, **more):
+        return Study.of(inputs, load_release(), replace(decide(inputs, Choice(mode)), **more))
+
+    return study
+
+
+@pytest.fixture
+def plan_of_build(monkeypatch, tmp_path):
+    """`plan_of_build(inputs, lock, **options)` is the plan with which it would start to compile."""
+    import selective
+    from selective.lite.planned import PlannedLite
+
+    class Started(Exception):
+        pass
+
+    def stop(planned, *_):
+        raise Started(planned.study.plan)
+
+    def build(inputs, lock=None, **options):
+        options = selective.BuildOptions(**options)
+        try:
+            selective.build_runtimes(inputs, tmp_path / "out", options=options, lock=lock)
+        except Started as started:
+            return started.args[0]
+
+    monkeypatch.setattr(PlannedLite, "build", stop)
+    return build

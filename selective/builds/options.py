@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from selective.core.options import ExtraEdges, SelectionOptions
-from selective.toolchain.targets import Target
+from selective.core.plan import ExtraEdges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +37,3 @@ class BuildOptions:
         for name in ("target", "compiler"):
             if isinstance(path := getattr(self, name), os.PathLike):
                 object.__setattr__(self, name, os.fspath(path))
-
-    def selection_for(self, target: Target) -> SelectionOptions:
-        return SelectionOptions(
-            mode=self.mode,
-            optimize=self.optimize,
-            op_deps=self.op_deps,
-            parts=self.parts,
-            backends=target.backends,
-        )

@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from selective.audit.report import Report
-from selective.builds.names import is_build_folder
 from selective.builds.targets import target_folders
 from selective.commands.inputs import read_inputs
-from selective.commands.lock import locked_goal, locked_mode
+from selective.commands.lock import lock_in_use
 from selective.commands.runtime_choice import require_no_goal
 from selective.commands.runtimes import runtime_for
 from selective.core.deny import UNMATCHED
 from selective.core.errors import InputError, first_few
 from selective.core.findings import cautions
-from selective.core.options import SelectionOptions
+from selective.core.plan import Choice, decide
 from selective.core.project import SAFE, TRACED, require_mode
-from selective.core.runtimes import EXECUTORCH, LITE
-from selective.executorch.folder import is_generated_folder
+from selective.core.runtimes import EXECUTORCH, LITE, RUNTIMES
+from selective.gate.options import choice_of
 from selective.read.discovery import files_in_folder
 from selective.read.lists.op_deps import read_op_deps
 
@@ -51,18 +50,19 @@ def run_audit(
         if inside := _targets_in(argument):
             hint = f"Name the folder of one: {first_few([each.name for each in inside])}."
             raise InputError("holds a build for each target", where=str(argument), hint=hint)
-    builds = [each for each in arguments if is_build_folder(each) or is_generated_folder(each)]
+    runtimes = {name: runtime_for(name) for name in RUNTIMES}
+    builds = [each for each in arguments if any(r.wrote(each) for r in runtimes.values())]
     others = [each for each in arguments if each not in builds]
     if len(builds) > 1:
         hint = "Give one, or compare them with `selective diff`."
         raise InputError("is a second build folder", where=str(builds[1]), hint=hint)
-    if builds and is_generated_folder(builds[0]):
+    if builds and runtimes[EXECUTORCH].wrote(builds[0]):
         if others or kernels or runtime == LITE:
             message = "holds a finished selection for ExecuTorch, which is audited by itself"
             hint = "Leave out the other inputs and options, or give the models instead."
             raise InputError(message, where=str(builds[0]), hint=hint)
         _refuse_lite_options(mode, optimize, source, op_deps)
-        return runtime_for(EXECUTORCH).audit_folder(Path(builds[0]), None, source_lines=False)
+        return runtimes[EXECUTORCH].audit_folder(Path(builds[0]), None, source_lines=False)
     if builds:
         if mode or optimize or op_deps or methods:
             raise InputError(
@@ -82,11 +82,11 @@ def run_audit(
     )
     if inputs.runtime != LITE:
         _refuse_lite_options(mode, optimize, source, op_deps)
-    else:
-        mode, optimize = mode or locked_mode(inputs), optimize or locked_goal(inputs)
-    edges = read_op_deps(op_deps) if op_deps else None
-    options = SelectionOptions(mode=mode, optimize=optimize, op_deps=edges)
-    report = runtime_for(inputs.runtime, source).audit(inputs, options, source_lines=source_lines)
+    locked = lock_in_use(inputs) if inputs.runtime == LITE else None
+    plan = decide(inputs, Choice(mode, optimize), choice_of(locked, inputs))
+    plan = replace(plan, op_deps=read_op_deps(op_deps) if op_deps else None)
+    planned = runtime_for(inputs.runtime, source).planned(inputs, plan)
+    report = planned.audit(source_lines=source_lines)
     # A pattern for a custom operator that no input uses is no fault, even with --strict.
     idle = [each for each in report.findings if each.code == UNMATCHED and each.may_fail]
     findings = tuple(each for each in report.findings if each not in idle)

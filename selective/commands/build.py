@@ -11,11 +11,14 @@ from selective.builds.options import BuildOptions
 from selective.builds.provenance import remember
 from selective.builds.result import BuildResult, Built
 from selective.builds.shipped import shipped_files, shipped_names
-from selective.commands.lock import locked_goal, locked_mode
+from selective.commands.lock import lock_in_use, require_locked
 from selective.commands.runtimes import runtime_for
 from selective.core.errors import InputError
 from selective.core.findings import cautions, refuse
 from selective.core.inputs import Inputs
+from selective.core.plan import Choice, decide
+from selective.gate.lock_file import read_lock
+from selective.gate.options import choice_of
 from selective.system.reporter import Reporter
 from selective.toolchain.targets import Target, load_target
 
@@ -41,15 +44,20 @@ def build_runtimes(
     targets: Sequence[str | Path] = (),
     options: BuildOptions | None = None,
     reporter: Reporter | None = None,
+    *,
+    lock: Path | None = None,
 ) -> list[BuildResult]:
-    """One for each target. Several go into subfolders, and are written once all have passed."""
+    """One for each target. Several go into subfolders, and are written once all have passed.
+
+    Inputs that have left the `lock` are refused.
+    """
     folder, options, reporter = Path(folder), options or BuildOptions(), reporter or Reporter()
-    options = replace(
-        options,
-        mode=options.mode or locked_mode(inputs),
-        optimize=options.optimize or locked_goal(inputs),
-    )
-    runtime = runtime_for(inputs.runtime, options.source)
+    locked = read_lock(lock) if lock else lock_in_use(inputs)
+    plan = decide(inputs, Choice(options.mode, options.optimize), choice_of(locked, inputs))
+    plan = replace(plan, op_deps=options.op_deps, parts=options.parts)
+    planned = runtime_for(inputs.runtime, options.source).planned(inputs, plan)
+    if lock and locked:
+        require_locked(planned, locked, lock)
     if isinstance(targets, str):
         raise TypeError("expected a list of targets, not one string")
     names = [str(each) for each in targets] or ([options.target] if options.target else [])
@@ -58,11 +66,11 @@ def build_runtimes(
     found = []
     for target in chosen:
         require_free_for_build(folders[target.name], inputs)
-        found += runtime.findings(inputs, options.selection_for(target))
+        found += planned.findings(target.backends)
         refuse(found)
     for caution in dict.fromkeys(cautions(found)):
         reporter.warn(caution)
-    builds = {folders[b.target.name]: b for b in runtime.build(inputs, chosen, options, reporter)}
+    builds = {folders[b.target.name]: b for b in planned.build(chosen, options, reporter)}
     publish_builds(
         {path: {**built.files, **shipped_files(inputs)} for path, built in builds.items()},
         spared={source.model.path.resolve() for source in inputs.sources if source.model},

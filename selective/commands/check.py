@@ -11,10 +11,11 @@ from selective.commands.runtime_choice import require_no_goal
 from selective.commands.runtimes import runtime_for
 from selective.core.errors import InputError
 from selective.core.inputs import Inputs
+from selective.core.plan import Choice, decide
 from selective.core.project import Project
 from selective.core.runtimes import LITE
 from selective.gate.lock_file import read_lock
-from selective.gate.options import CheckOptions, Locks
+from selective.gate.options import CheckOptions, Locks, as_checked, choice_of
 from selective.gate.report import Report
 
 
@@ -38,8 +39,10 @@ def run_check(inputs: Inputs, options: CheckOptions | None = None) -> Report:
         raise InputError("a growth budget needs a lock to count from", hint=hint)
     if options.max_total_size and inputs.runtime != LITE:
         raise InputError("a budget that covers models is for the lite interpreter")
-    locks = Locks(path, locked, baseline)
-    report, builds = runtime_for(inputs.runtime).check(inputs, options, locks)
+    locked = locked and as_checked(locked, inputs, options.mode)
+    plan = decide(inputs, Choice(options.mode, options.optimize), choice_of(locked, inputs))
+    planned = runtime_for(inputs.runtime).planned(inputs, plan)
+    report, builds = planned.check(options, Locks(path, locked, baseline))
     if options.max_size or options.max_growth:
         report.warnings += [
             f"{build.library.path} is a static archive, so this is not the size that ships: the"

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from selective.commands.runtimes import lite
 from selective.compiler.files import compile_file
 from selective.compiler.pipeline import CompileOptions
 from selective.core.compiled import lines_beside
 from selective.core.errors import InputError
-from selective.lite.gate.within_lock import within_lock
 from selective.system.files import write_together
 from selective.system.kinds import COMPILED_MODEL, SOURCE_LINES
 from selective.system.ownership import require_no_input, require_replaceable
@@ -32,6 +32,7 @@ def compile_model(
     require_replaceable(lines, SOURCE_LINES)
     with TemporaryDirectory(prefix="selective-") as scratch:
         staged = Path(scratch, "model.ptl")
-        within_lock(partial(compile_file, model, staged), staged, options or CompileOptions())
+        write = partial(compile_file, model, staged)
+        lite().within_lock(write, staged, options or CompileOptions())
         write_together({output: staged, lines: lines_beside(staged)})
     return lines

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from selective.commands.inputs import read_inputs
 from selective.commands.lock import lock_path_of
+from selective.commands.runtimes import lite
 from selective.core.errors import InputError
-from selective.lite.package.headers import with_includes
 from selective.read.discovery import files_in_folder, files_in_list
 from selective.system.files import write_output
 from selective.system.ownership import starting_with
@@ -32,7 +32,7 @@ def _watched(arguments: Sequence[str]) -> Iterator[Path]:
         named += files_in_list(Path(each[1:]))
     if project := inputs.project:
         named += [project.path, *(entry.path for entry in project.models)]
-        yield from with_includes(filter(Path.is_file, project.custom_sources), [])
+        yield from lite().with_includes(filter(Path.is_file, project.custom_sources))
     if (lock := lock_path_of(inputs, None)).is_file():
         # A build may take its mode and its goal from it.
         yield lock

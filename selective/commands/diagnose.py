@@ -17,7 +17,6 @@ from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError
 from selective.core.inputs import Inputs, Source
 from selective.core.runtimes import EXECUTORCH, LITE, RUNTIMES
-from selective.executorch.folder import is_generated_folder
 from selective.gate.diagnosis import Diagnosis
 from selective.gate.lock import Lock
 from selective.gate.lock_file import read_lock
@@ -95,7 +94,7 @@ def _runtime_of(
     said = {of(is_model_file(m) and is_program_file(m)): str(m) for m in map(Path, models)}
     if build:
         is_list = build.is_file() or EXECUTORCH in (asked, *said)
-        said[of(is_list or is_generated_folder(build))] = str(build)
+        said[of(is_list or runtime_for(EXECUTORCH).wrote(build))] = str(build)
     if lock:
         said[lock.runtime] = "the lock"
     if kernels:

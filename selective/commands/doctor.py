@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from selective.commands.runtimes import lite
 from selective.core.errors import InputError, ToolError
-from selective.lite.building.source.fetch import git_url
 from selective.system.cache import cache_folder
 from selective.system.programs import find_javac, install_hint, require_program
 from selective.toolchain.machines import find_machine
@@ -78,7 +78,7 @@ def _optimisation(toolchain: Toolchain) -> Requirement:
 
 
 def _sources() -> str:
-    if not git_url():
+    if not lite().clones_sources():
         return "fetched from Debian's source packages"
     require_program("git", purpose="to fetch PyTorch's sources")
     return "fetched with git"

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selective.commands.inputs import as_portable
-from selective.commands.runtimes import Runtime, runtime_for
+from selective.commands.runtimes import Planned, executorch, runtime_for
 from selective.core.builder import SelectiveBuilder
 from selective.core.errors import InputError
 from selective.core.findings import cautions, refuse
 from selective.core.inputs import Generated, Inputs
-from selective.core.options import ExtraEdges, SelectionOptions
+from selective.core.plan import ExtraEdges, for_own_build
 from selective.core.runtimes import LITE
 from selective.emit.selection_yaml import SELECTION_NAME
 from selective.system.ownership import require_no_input
@@ -33,7 +33,7 @@ def generate_files(
     if inputs.runtime != LITE and (source or op_deps is not None):
         message = "--source and --op-deps are for the lite interpreter, not for ExecuTorch"
         raise InputError(message, hint="Leave them out. --kernels names the kernels on offer.")
-    return _generate(runtime_for(inputs.runtime, source), inputs, folder, op_deps, reporter)
+    return _generate(_planned(inputs, source, op_deps), inputs, folder, reporter)
 
 
 def generate_sources(
@@ -50,30 +50,27 @@ def generate_sources(
     """
     if inputs.runtime != LITE:
         raise InputError("these inputs are for ExecuTorch", hint="Use generate_kernels.")
-    return _generate(runtime_for(LITE, source), inputs, Path(folder), op_deps, reporter).selection
+    return _generate(_planned(inputs, source, op_deps), inputs, Path(folder), reporter).selection
 
 
 def generate_kernels(inputs: Inputs, folder: str | Path) -> KernelPlan:
     """Write what the user's ExecuTorch build consumes. On an `InputError` nothing is written."""
-    from selective.executorch.runtime import ExecuTorchRuntime
+    planned = executorch().planned(inputs, for_own_build(inputs, None))
+    _generate(planned, inputs, Path(folder), None)
+    return planned.kernels
 
-    runtime = ExecuTorchRuntime()
-    _generate(runtime, inputs, Path(folder), None, None)
-    return runtime.plan(inputs)
+
+def _planned(inputs: Inputs, source: str | Path | None, op_deps: ExtraEdges | None) -> Planned:
+    runtime = runtime_for(inputs.runtime, source)
+    return runtime.planned(as_portable(inputs), for_own_build(inputs, op_deps))
 
 
 def _generate(
-    runtime: Runtime,
-    inputs: Inputs,
-    folder: Path,
-    op_deps: ExtraEdges | None,
-    reporter: Reporter | None,
+    planned: Planned, inputs: Inputs, folder: Path, reporter: Reporter | None
 ) -> Generated:
-    inputs = as_portable(inputs) if inputs.runtime == LITE else inputs
-    options = SelectionOptions(op_deps=op_deps, is_own_build=True, may_keep_less=False)
     require_no_input([folder / SELECTION_NAME], inputs.named_files)
-    found, reporter = runtime.findings(inputs, options), reporter or Reporter()
+    found, reporter = planned.findings(), reporter or Reporter()
     refuse(found)
     for caution in cautions(found):
         reporter.warn(caution)
-    return runtime.generate(inputs, folder, options, reporter)
+    return planned.generate(folder, reporter)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from selective.catalog.release import load_release
 from selective.commands.runtime_choice import choose_runtime
+from selective.commands.runtimes import executorch
 from selective.core.builder import SelectiveBuilder
 from selective.core.runtimes import EXECUTORCH
 from selective.read.inputs import InputFiles
@@ -50,7 +51,7 @@ def read_inputs(
     read = read_files(
         arguments, runtime, kernels, functionalize, methods=methods, portable=portable
     )
-    return read.as_inputs()
+    return replace(read.as_inputs(), is_portable=portable)
 
 
 def read_files(
@@ -77,14 +78,14 @@ def read_files(
 
         apply_details(files, methods)
     if chosen == EXECUTORCH:
-        from selective.executorch.interpret import interpret
-
-        interpret(files, kernels, was_asked=bool(runtime or files.project))
+        executorch().interpret(files, kernels, was_asked=bool(runtime or files.project))
     return Reading(files, chosen, kernels)
 
 
 def as_portable(inputs: Inputs) -> Inputs:
     """With each `.pt2` compiled again, for a runtime that has only PyTorch's own operators."""
+    if inputs.is_portable or not any(s.model and s.model.compiled for s in inputs.sources):
+        return inputs
     from selective.read.methods import without_methods
 
     sources = list(inputs.sources)
@@ -96,7 +97,7 @@ def as_portable(inputs: Inputs) -> Inputs:
             samples = tuple(each for each in source.samples if not each.is_example)
             sources[place] = replace(source, model=model, selection=selection, samples=samples)
     merged = SelectiveBuilder().merge(*(each.selection for each in sources))
-    return replace(inputs, sources=tuple(sources), selection=merged)
+    return replace(inputs, sources=tuple(sources), selection=merged, is_portable=True)
 
 
 def _compiled(path: Path, *, portable: bool) -> tuple[Model, list[Sample]]:

@@ -7,20 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selective.builds.targets import each_target
-from selective.catalog.release import load_release
 from selective.commands.runtime_choice import require_no_goal
-from selective.commands.runtimes import runtime_for
+from selective.commands.runtimes import Planned, runtime_for
 from selective.core.errors import InputError, VerificationError, first_few
 from selective.core.findings import cautions, refuse
 from selective.core.inputs import Inputs
-from selective.core.options import SelectionOptions
+from selective.core.plan import Choice, decide
 from selective.core.project import SAFE, SPEED, TRACED, TYPED
 from selective.core.runtimes import EXECUTORCH
 from selective.gate.against_lock import RELOCK
 from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.lock import LOCK_FILE, Lock
 from selective.gate.lock_file import read_lock, render_lock
-from selective.gate.options import CheckOptions, Locks
+from selective.gate.options import CheckOptions, Locks, choice_of
 from selective.gate.writers import failure_lines
 from selective.system.files import write_if_changed
 
@@ -40,34 +39,15 @@ def lock_path_of(inputs: Inputs, given: str | Path | None) -> Path:
     return inputs.project.path.with_name(LOCK_FILE) if inputs.project else Path(LOCK_FILE)
 
 
-def locked_mode(inputs: Inputs, given: str | Path | None = None) -> str | None:
-    """The mode of the lock in use, unless the project file has one."""
-    return _mode_from(_lock_in_use(inputs, given), inputs)
+def lock_in_use(inputs: Inputs) -> Lock | None:
+    """The default lock, if it is the project's or has one of the inputs."""
+    lock = _lock_at(lock_path_of(inputs, None))
+    has_input = lock and any(source.name in lock.inputs for source in inputs.sources)
+    return lock if inputs.project or has_input else None
 
 
-def locked_goal(inputs: Inputs, given: str | Path | None = None) -> str | None:
-    """The goal of the lock in use, unless the project file has one."""
-    return _goal_from(_lock_in_use(inputs, given), inputs)
-
-
-def _lock_in_use(inputs: Inputs, given: str | Path | None) -> Lock | None:
-    """A lock that was not named is in use if it is the project's, or has one of the inputs."""
-    path = lock_path_of(inputs, given)
-    if given is None and not (path.is_file() and path.stat().st_size):
-        return None
-    lock = read_lock(path)
-    is_in_use = given or inputs.project or any(s.name in lock.inputs for s in inputs.sources)
-    return lock if is_in_use else None
-
-
-def _mode_from(lock: Lock | None, inputs: Inputs) -> str | None:
-    is_stated = inputs.project and inputs.project.mode
-    return lock.mode if lock and lock.runtime == inputs.runtime and not is_stated else None
-
-
-def _goal_from(lock: Lock | None, inputs: Inputs) -> str | None:
-    is_stated = inputs.project and inputs.project.optimize
-    return lock.optimize if lock and lock.runtime == inputs.runtime and not is_stated else None
+def _lock_at(path: Path) -> Lock | None:
+    return read_lock(path) if path.is_file() and path.stat().st_size else None
 
 
 def write_lock(
@@ -84,27 +64,20 @@ def write_lock(
     """
     require_no_goal(inputs.runtime, optimize)
     path = lock_path_of(inputs, lock_path)
-    runtime = runtime_for(inputs.runtime)
     # Reading it first also keeps a slip in --lock from replacing some other file.
-    earlier = read_lock(path) if path.is_file() and path.stat().st_size else None
+    earlier = _lock_at(path)
     if inputs.runtime == EXECUTORCH and (folders := [b for b in builds if Path(b).is_dir()]):
         hint = "Give the library that your own build linked."
         raise InputError("a folder has no size to record", where=str(folders[0]), hint=hint)
     artifacts = list(map(open_artifact, each_target(builds)))
-    goals = (
-        optimize,
-        inputs.project.optimize if inputs.project else None,
-        _goal_from(earlier, inputs),
-        *(build.optimize for build in artifacts),
-    )
-    options = SelectionOptions(
-        mode=mode or _mode_from(earlier, inputs), optimize=next(filter(None, goals), None)
-    )
-    refuse(found := runtime.findings(inputs, options))
+    goals = (Choice(optimize=each.optimize) for each in artifacts)
+    plan = decide(inputs, Choice(mode, optimize), choice_of(earlier, inputs), *goals)
+    planned = runtime_for(inputs.runtime).planned(inputs, plan)
+    refuse(found := planned.findings())
     warnings = cautions(found)
-    lock, sizes = runtime.lock(inputs, options), dict(earlier.sizes if earlier else {})
+    lock, sizes = planned.lock(), dict(earlier.sizes if earlier else {})
     measured = _sizes_of(artifacts, lock)
-    warnings += (each for each in _try_on(artifacts, inputs, lock, path) if each not in warnings)
+    warnings += (each for each in _try_on(artifacts, planned, path) if each not in warnings)
     for build in artifacts:
         if build.folder and _keeps_less(built := build.folder.manifest.mode, lock):
             raise VerificationError(
@@ -138,12 +111,11 @@ def _sizes_of(builds: Sequence[Artifact], lock: Lock) -> dict[str, int]:
     return measured
 
 
-def _try_on(builds: Sequence[Artifact], inputs: Inputs, lock: Lock, path: Path) -> list[str]:
+def _try_on(builds: Sequence[Artifact], planned: Planned, path: Path) -> list[str]:
     """Raises `VerificationError` unless the build folders run the inputs. Returns warnings."""
     if not (folders := [build.path for build in builds if build.folder]):
         return []
-    options = CheckOptions(builds=folders, mode=lock.mode, optimize=lock.optimize)
-    report, _ = runtime_for(inputs.runtime).check(inputs, options, Locks(path, None, None))
+    report, _ = planned.check(CheckOptions(builds=folders), Locks(path, None, None))
     if failures := [each for each in report.failures if each.kind in ("build", "unproven")]:
         lines = [line for each in failures for line in failure_lines(each)]
         raise VerificationError("\n".join([f"{path} was not written", *lines]))
@@ -154,20 +126,8 @@ def _keeps_less(mode: str, lock: Lock) -> bool:
     return mode != SAFE and (lock.has_all_kernels or (mode, lock.mode) == (TRACED, TYPED))
 
 
-def require_locked(
-    inputs: Inputs, lock_path: str | Path | None, mode: str | None, optimize: str | None = None
-) -> None:
-    """Raises `VerificationError` if a build of the inputs would not be the locked runtime.
-
-    None stands for the default lock, and for the mode or goal that a build would choose.
-    """
-    from selective.lite.gate.check import departures
-
-    path = lock_path_of(inputs, lock_path)
-    locked = read_lock(path)
-    if inputs.runtime == EXECUTORCH:
-        raise InputError(f"the inputs are for {inputs.runtime}, not for the lite interpreter")
-    asked = SelectionOptions(mode=mode, optimize=optimize)
-    if failures := departures(inputs, load_release(), locked, path, asked):
+def require_locked(planned: Planned, locked: Lock, path: Path) -> None:
+    """Raises `VerificationError` if a build of the inputs would not be the locked runtime."""
+    if failures := planned.departures(locked, path):
         lines = [line for each in failures for line in failure_lines(replace(each, hint=None))]
         raise VerificationError("\n".join([f"the inputs have left {path}", *lines]), hint=RELOCK)

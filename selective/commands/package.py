@@ -6,14 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from selective.builds.folder import BuildFolder, open_builds
 from selective.builds.publish import require_writable
+from selective.commands.runtimes import lite
 from selective.core.errors import InputError
-from selective.lite.package.cmake import cmake_package
-from selective.lite.package.ios import static_parts
-from selective.lite.package.notices import render_notices
-from selective.lite.package.parts import PackageParts
 from selective.packaging import aar, jar, maven, xcframework
 from selective.packaging.apple_manifests import POD_VERSION, dynamic_manifests, static_podspec
 from selective.packaging.java_apis import DEFAULT_JAVA_API
@@ -24,6 +22,9 @@ from selective.system.kinds import AAR
 from selective.system.ownership import Kind, require_replaceable
 from selective.system.programs import find_javac
 from selective.system.reporter import Reporter
+
+if TYPE_CHECKING:
+    from selective.lite.packager import Packager
 
 _NOT_YET_RUN = {"android": "with an NDK, Gradle or a device", "ios": "with Xcode or a device"}
 
@@ -48,12 +49,11 @@ def package_cmake(
     made = {}
     for build in found:
         parts = _open_parts(build, reporter)
-        notices = render_notices(parts.notices(), build.manifest.pytorch_version)
         has_static = static and not build.platform.is_apple and _can_have_static(parts, reporter)
         if static and build.platform.is_apple:
             reporter.note(f"{build.target}: a CMake package for Apple has only the shared library")
         path = folder / build.target if len(found) > 1 else folder
-        files = cmake_package(build, notices, parts.origin if has_static else None)
+        files = parts.cmake_files(static=has_static)
         made[Package(path, (build.target,), has_static)] = files
     write_packages({package.path: files for package, files in made.items()})
     return list(made)
@@ -122,8 +122,7 @@ def _require_java_builds(kind: str, builds: Sequence[BuildFolder], api: str) -> 
 def _java_archive(kind: str, builds: Sequence[BuildFolder], api: str, reporter: Reporter) -> bytes:
     javac = find_javac()
     parts = [_open_parts(build, reporter) for build in builds]
-    notices = {title: text for each in parts for title, text in each.notices().items()}
-    text = render_notices(notices, builds[0].manifest.pytorch_version)
+    text = parts[0].notices_text(parts[1:])
     if kind == "jar":
         headers = jdk_headers(javac)
         jni = [(each.build, compile_jni(each.build, each.toolchain(), headers)) for each in parts]
@@ -162,11 +161,10 @@ def package_xcframework(
     for piece in (each for each in slices if not each.symbols):
         reporter.warn(f"{piece.identifier} gets no dSYM, since a build lacks its own. Build again")
     parts = [_open_parts(build, reporter) for build in found]
-    notices = {title: text for each in parts for title, text in each.notices().items()}
-    text = render_notices(notices, found[0].manifest.pytorch_version)
+    text = parts[0].notices_text(parts[1:])
     files = xcframework.dynamic_xcframework(name, slices, text) | dynamic_manifests(name, slices)
     if has_static := static and all(_can_have_static(each, reporter) for each in parts):
-        archives = {each.build.target: static_parts(each.origin) for each in parts}
+        archives = {each.build.target: each.static_parts() for each in parts}
         files |= xcframework.static_xcframework(name, slices, archives, text)
         files |= static_podspec(slices, archives[found[0].target].link_flags, pod_version)
     binaries = tuple(xcframework.framework_binary(name, each) for each in slices)
@@ -174,7 +172,7 @@ def package_xcframework(
     return Package(path, tuple(build.target for build in found), has_static)
 
 
-def _open_parts(build: BuildFolder, reporter: Reporter) -> PackageParts:
+def _open_parts(build: BuildFolder, reporter: Reporter) -> Packager:
     reporter.step(f"Packaging {build.target}")
     if build.manifest.rig:
         reporter.warn(f"{build.target}: this was built on a rig, and does not run on a phone")
@@ -185,10 +183,10 @@ def _open_parts(build: BuildFolder, reporter: Reporter) -> PackageParts:
             f"{build.target}: not yet run: selective's own tests have never tried such a package"
             f" {_NOT_YET_RUN[build.platform.system]}. Test it in your app"
         )
-    return PackageParts(build, reporter)
+    return lite().packager(build, reporter)
 
 
-def _can_have_static(parts: PackageParts, reporter: Reporter) -> bool:
+def _can_have_static(parts: Packager, reporter: Reporter) -> bool:
     if not parts.is_in_cache:
         reporter.warn(
             f"{parts.build.target}: the static library is left out, since the cache does not know"

@@ -61,6 +61,8 @@ class Inputs:
     """ExecuTorch's kernel libraries on offer, as names or YAML files. Empty means its defaults."""
     named_files: frozenset[Path] = frozenset()
     """The inputs, but for those that were found in a folder, which may be an earlier output."""
+    is_portable: bool = False
+    """Whether each `.pt2` was compiled with only PyTorch's own operators."""
 
 
 @dataclass(frozen=True)

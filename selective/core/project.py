@@ -57,9 +57,9 @@ class Project:
     rtol: float | None = None
     atol: float | None = None
     max_size: int | None = None
+    """The most bytes that the stripped library may have."""
     max_total_size: int | None = None
     """Of the library and the models together."""
-    """The most bytes that the stripped library may have."""
     custom_sources: tuple[Path, ...] = ()
     """C++ files that register custom operators."""
     parts: tuple[str, ...] = ()
@@ -82,10 +82,3 @@ class Project:
 def require_mode(mode: str | None) -> None:
     if mode not in (None, *MODES):
         raise InputError(f"there is no mode {mode!r}", hint=f"The modes are {', '.join(MODES)}.")
-
-
-def chosen_goal(asked: str | None, project: Project | None, locked: str | None = None) -> str:
-    """What to optimise for: the command's choice, else the project file's, else the lock's."""
-    if asked not in (None, *GOALS):
-        raise InputError(f"cannot optimize for {asked!r}", hint=f"Choose {' or '.join(GOALS)}.")
-    return asked or (project.optimize if project else None) or locked or SPEED

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from selective.core.project import Growth
-from selective.gate.lock import Lock
+from selective.core.inputs import Inputs
+from selective.core.plan import Choice
+from selective.core.project import SAFE, Growth
+from selective.gate.lock import MODEL, Lock
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,3 +40,13 @@ class Locks:
     """What is at `path`. None if the check is to use no lock."""
     baseline: Lock | None
     """What growth is counted from."""
+
+
+def choice_of(lock: Lock | None, inputs: Inputs) -> Choice:
+    return Choice(lock.mode, lock.optimize) if lock and lock.runtime == inputs.runtime else Choice()
+
+
+def as_checked(lock: Lock, inputs: Inputs, asked_mode: str | None) -> Lock:
+    """A lock of lists alone stands for a safe runtime, which a model's samples do not change."""
+    is_of_lists = lock.has_all_kernels and all(e.kind != MODEL for e in lock.inputs.values())
+    return replace(lock, mode=SAFE) if is_of_lists and not (asked_mode or inputs.project) else lock

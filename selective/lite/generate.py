@@ -6,10 +6,7 @@ from pathlib import Path
 
 from selective.builds.names import REGISTRIES
 from selective.builds.publish import publish, require_ours, require_writable
-from selective.catalog.release import Release
 from selective.core.builder import SelectiveBuilder
-from selective.core.inputs import Inputs
-from selective.core.options import SelectionOptions
 from selective.emit.header import HEADER_NAME
 from selective.emit.selection_yaml import SELECTION_NAME
 from selective.lite.building.outputs import generated_files
@@ -17,24 +14,17 @@ from selective.lite.building.source.pinned import pinned_tree
 from selective.lite.building.source.registries import generate_registries
 from selective.lite.building.source.tree import SourceTree
 from selective.lite.findings.corrections import uncorrected_faults
-from selective.lite.resolve.keep import what_is_kept
-from selective.lite.resolve.modes import chosen_mode, mode_for_own_build
 from selective.lite.resolve.parts import registry_keys
+from selective.lite.resolve.study import Study
 from selective.system.reporter import Reporter
 
 
 def write_sources(
-    inputs: Inputs,
-    release: Release,
-    own_tree: SourceTree | None,
-    folder: Path,
-    options: SelectionOptions,
-    reporter: Reporter,
+    study: Study, own_tree: SourceTree | None, folder: Path, reporter: Reporter
 ) -> SelectiveBuilder:
     require_writable(folder)
     require_ours(folder, (HEADER_NAME, SELECTION_NAME))
-    mode = mode_for_own_build(chosen_mode(options.mode, inputs))
-    kept = what_is_kept(inputs, release, mode, options)
+    kept, release = study.kept, study.release
     for note in kept.demand.notes:
         reporter.note(note)
     resolution, tree = kept.unchecked, own_tree or pinned_tree(release, reporter)

@@ -1,33 +1,27 @@
-"""The lite interpreter as a `Runtime`.
+"""The lite interpreter as a `Runtime`, and what only it has.
 
 Each method imports its own modules: together they take longer than most commands.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from selective.builds.names import is_build_folder
 from selective.catalog.release import load_release
-from selective.core.inputs import Generated
-from selective.core.options import SelectionOptions
-from selective.lite.findings import findings
-from selective.lite.resolve.modes import chosen_mode
 
 if TYPE_CHECKING:
     from selective.audit.report import Report
-    from selective.builds.options import BuildOptions
-    from selective.builds.result import Built
-    from selective.core.findings import Finding
+    from selective.builds.folder import BuildFolder
+    from selective.compiler.pipeline import CompileOptions
     from selective.core.inputs import Inputs
-    from selective.gate.artifacts import Artifact
-    from selective.gate.lock import Lock
+    from selective.core.plan import Plan
     from selective.gate.messages import Given, Rules
-    from selective.gate.options import CheckOptions, Locks
-    from selective.gate.report import Report as CheckReport
+    from selective.lite.packager import Packager
+    from selective.lite.planned import PlannedLite
     from selective.system.reporter import Reporter
-    from selective.toolchain.targets import Target
 
 
 class LiteRuntime:
@@ -39,36 +33,14 @@ class LiteRuntime:
             self._own_tree = open_source(source)
         self.release = self._own_tree.release if self._own_tree else load_release()
 
-    def findings(self, inputs: Inputs, options: SelectionOptions) -> list[Finding]:
-        return findings(inputs, self.release, options)
+    def planned(self, inputs: Inputs, plan: Plan) -> PlannedLite:
+        from selective.lite.planned import PlannedLite
+        from selective.lite.resolve.study import Study
 
-    def generate(
-        self, inputs: Inputs, folder: Path, options: SelectionOptions, reporter: Reporter
-    ) -> Generated:
-        from selective.lite.generate import write_sources
+        return PlannedLite(Study.of(inputs, self.release, plan), self._own_tree)
 
-        selection = write_sources(inputs, self.release, self._own_tree, folder, options, reporter)
-        return Generated(selection, f"{len(selection.operators)} operators")
-
-    def build(
-        self, inputs: Inputs, targets: Sequence[Target], options: BuildOptions, reporter: Reporter
-    ) -> list[Built]:
-        from selective.lite.building.plan import prepare_request
-        from selective.lite.building.verified import build_all
-        from selective.lite.package.parts import files_for_packaging
-
-        requests = [
-            prepare_request(inputs, self.release, self._own_tree, target, options, reporter)
-            for target in targets
-        ]
-        return build_all(requests, options, files_for_packaging, reporter)
-
-    def audit(self, inputs: Inputs, options: SelectionOptions, *, source_lines: bool) -> Report:
-        from selective.audit.graph_lines import with_graph_lines
-        from selective.lite.audit.inputs import audit_inputs
-
-        report = audit_inputs(inputs, self.release, options, source_lines=source_lines)
-        return with_graph_lines(report, inputs)
+    def wrote(self, folder: str | Path) -> bool:
+        return is_build_folder(folder)
 
     def audit_folder(self, folder: Path, models: Inputs | None, *, source_lines: bool) -> Report:
         from selective.audit.graph_lines import with_graph_lines
@@ -77,19 +49,51 @@ class LiteRuntime:
         report = audit_build(folder, self.release, models=models, source_lines=source_lines)
         return with_graph_lines(report, models) if models else report
 
-    def lock(self, inputs: Inputs, options: SelectionOptions) -> Lock:
-        from selective.lite.gate.needs import study_inputs
-
-        return study_inputs(inputs, self.release, chosen_mode(options.mode, inputs), options).lock
-
-    def check(
-        self, inputs: Inputs, options: CheckOptions, locks: Locks
-    ) -> tuple[CheckReport, list[Artifact]]:
-        from selective.lite.gate.check import check_inputs
-
-        return check_inputs(inputs, self.release, options, locks)
-
     def log_rules(self, given: Given) -> Rules:
         from selective.lite.gate.diagnose import log_rules
 
         return log_rules(self.release, given)
+
+    def within_lock(
+        self, write: Callable[[CompileOptions], None], output: Path, options: CompileOptions
+    ) -> None:
+        from selective.lite.gate.within_lock import within_lock
+
+        within_lock(write, output, options)
+
+    def packager(self, build: BuildFolder, reporter: Reporter) -> Packager:
+        from selective.lite.packager import Packager
+
+        return Packager(build, reporter)
+
+    def with_includes(self, custom_sources: Iterable[Path]) -> Iterable[Path]:
+        from selective.lite.package.headers import with_includes
+
+        return with_includes(custom_sources, [])
+
+    def clones_sources(self) -> bool:
+        from selective.lite.building.source.fetch import git_url
+
+        return bool(git_url())
+
+    def make_catalog(
+        self, source: Path | None, compiler: str | None, jobs: int | None, reporter: Reporter
+    ) -> Path:
+        from selective.lite.building.make_catalog import make_catalog
+
+        return make_catalog(source, compiler, jobs, reporter)
+
+    @property
+    def downloads(self) -> set[str]:
+        """The names of the pinned files, as the cache holds them."""
+        pins = (*self.release.pins.debian, self.release.torchvision.source)
+        return {Path(pin.file).name for pin in pins}
+
+    def trim_cache(self, builds: Sequence[str | Path], copy: Path | None = None) -> None:
+        """To what these builds need: in place, or else as a `copy`."""
+        from selective.lite.building.trim_cache import export, keep_only
+
+        if copy:
+            export(builds, self.downloads, copy)
+        else:
+            keep_only(builds, self.downloads)

@@ -11,7 +11,6 @@ from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
 from selective.core.shares import Share
 from selective.lite.building.measure.dtype_cases import with_conversions_divided
-from selective.lite.resolve.keep import what_is_kept
 from selective.lite.sizes.estimate import estimate_shares, estimate_size
 
 
@@ -21,8 +20,8 @@ def models(fixtures):
 
 
 @pytest.fixture(scope="module")
-def resolution(models):
-    return what_is_kept(selective.read_inputs(models), load_release(), "typed").resolution
+def resolution(models, study_of):
+    return study_of(selective.read_inputs(models), "typed").kept.resolution
 
 
 @pytest.mark.parametrize("mode", ["typed", "safe"])

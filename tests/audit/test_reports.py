@@ -15,9 +15,7 @@ from selective.audit.costs import keeper_costs
 from selective.audit.diff import compare
 from selective.audit.report import Cost
 from selective.audit.why import explain
-from selective.catalog.release import load_release
 from selective.commands.audit import run_audit
-from selective.core.options import SelectionOptions
 from selective.core.shares import Share
 from selective.lite.audit.inputs import audit_inputs
 
@@ -104,14 +102,14 @@ def test_findings_are_reported_with_their_fix(text, severity, code, fix, write, 
     assert run_cli("audit", path, "--strict", "--format", "csv").code == 1
 
 
-def test_a_model_that_cannot_run_is_still_audited(fixtures):
+def test_a_model_that_cannot_run_is_still_audited(fixtures, study_of):
     inputs = selective.read_inputs([fixtures / "scripted.ptl"])
     [source] = inputs.sources
     tensors = tuple(replace(tensor, backend="CUDA") for tensor in source.model.tensors)
     model = replace(source.model, bytecode_version=12, tensors=tensors, delegates=("vulkan",))
     selection = replace(source.selection, custom_classes={"Mine"})
     inputs = replace(inputs, sources=(replace(source, model=model, selection=selection),))
-    report = audit_inputs(inputs, load_release(), SelectionOptions())
+    report = audit_inputs(study_of(inputs))
     codes = {finding.code for finding in report.findings if finding.severity == "error"}
     assert codes == {"wrong-version", "wrong-device", "delegate", "foreign-class"}
     assert explain(report, "aten::tanh")

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import warnings
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +16,25 @@ from selective.catalog.release import load_release
 from selective.commands.inputs import read_inputs
 from selective.core.platforms import RUNNER, platform_of
 from selective.lite.resolve.graph_digest import graph_digest
-from selective.lite.resolve.keep import what_is_kept
 from selective.read.samples import calls_of
+
+# Written out, so that the gate is not judged by the code that it selects with.
+LOADER = ("aten::empty.memory_format", "aten::set_.source_Storage")
+QUANTIZED_LOADER = (
+    "aten::_empty_affine_quantized",
+    "aten::_empty_per_channel_affine_quantized",
+    "aten::set_.source_Storage_storage_offset",
+)
+PACKED = ("Conv2dPackedParamsBase", "LinearPackedParamsBase")
+CALLS = {"aten::batch_norm": "aten::native_batch_norm"}
+OLD_MEANINGS = {
+    "torch_1_10.ptl": (
+        "aten::clone",
+        "aten::div.Scalar_mode",
+        "aten::div.Tensor_mode",
+        "aten::view_as_complex",
+    )
+}
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +106,28 @@ def link(require_tool, tmp_path_factory):
     return make
 
 
+def holdings(models, mode):
+    """What a runtime of these models holds, by PyTorch's own loader and the tables above."""
+    from torch.jit.mobile import _export_operator_list, _load_for_lite_interpreter
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        loaded = [_load_for_lite_interpreter(str(each)) for each in models]
+    roots = {name for each in loaded for name in _export_operator_list(each)}
+    roots |= {name for each in models for name in OLD_MEANINGS.get(Path(each).name, ())}
+    is_quantized = any(name.startswith("quantized::") for name in roots)
+    inner = {name: {"kind": "loader"} for name in LOADER + QUANTIZED_LOADER * is_quantized}
+    if mode == "safe":
+        inner |= {n: {"kind": "called", "by": by} for by, n in CALLS.items() if by in roots}
+    return {
+        "operators": {name: {"root": False, "reason": why} for name, why in inner.items()}
+        | {name: {"root": True, "reason": {"kind": "root"}} for name in roots},
+        "backends": ["CPU", *["QuantizedCPU"] * is_quantized],
+        "custom_classes": {name: {"kind": "listed"} for name in PACKED * is_quantized},
+        "keeps_all_dtypes": mode == "safe",
+    }
+
+
 @pytest.fixture
 def mock_build(tmp_path, link, complete_manifest):
     """A build folder whose runner is a shell script. tests/lite/native has the real thing.
@@ -97,8 +137,6 @@ def mock_build(tmp_path, link, complete_manifest):
 
     def make(*models, mode="traced", runner="exit 0", library=None, name="out", **fields):
         inputs = read_inputs(models)
-        kept = what_is_kept(inputs, load_release(), mode)
-        held = kept.resolution if mode == "safe" else kept.demand.asked
         folder = tmp_path / name
         content = (library or link("x86_64-linux-gnu", 4096)).read_bytes()
         for path, data in ((LIBRARY, content), (RUNNER, f"#!/bin/sh\n{runner}\n".encode())):
@@ -127,16 +165,7 @@ def mock_build(tmp_path, link, complete_manifest):
                 }
                 for source in inputs.sources
             },
-            "backends": sorted(held.backends),
-            "keeps_all_dtypes": held.keeps_all_dtypes,
-            "operators": {
-                name: {"root": name in held.roots, "reason": asdict(reason)}
-                for name, reason in held.operators.items()
-            },
-            "kernel_dtypes": {},
-            "custom_classes": {name: asdict(reason) for name, reason in held.classes.items()},
-            "build_features": {},
-            "parts": {name: asdict(reason) for name, reason in held.parts.items()},
+            **holdings(models, mode),
         }
         (folder / "manifest.json").write_text(json.dumps(complete_manifest(manifest) | fields))
         return folder

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from selective.catalog.release import load_release
 from selective.commands.diagnose import diagnose_log
 from selective.commands.inputs import read_inputs
-from selective.lite.gate.needs import study_inputs
+from selective.lite.gate.needs import wanted_by
 
 LOGS = Path(__file__).parent.parent.parent / "fixtures/logs"
 # The cause of each captured failure, and whether adding lines helps.
@@ -205,11 +205,11 @@ def test_the_model_names_a_class_and_rules_out_cuda(fixtures):
     assert causes(captured("cuda"), models=[fixtures / "scripted.ptl"]) == ["operator"]
 
 
-def test_the_printed_lines_select_what_was_missing(write):
+def test_the_printed_lines_select_what_was_missing(write, study_of):
     def needs_with(log, head=""):
         lines = diagnose_log(log)[0].add
         inputs = read_inputs([write("added.yaml", head + "\n".join(lines))])
-        return study_inputs(inputs, load_release(), "traced").lock.inputs["added.yaml"]
+        return wanted_by(study_of(inputs, "traced")).lock.inputs["added.yaml"]
 
     assert "aten::cumsum" in needs_with(captured("operator"), "version: 1\n").roots
     assert needs_with(captured("dtype")).kernels == {("add_stub", "Short")}

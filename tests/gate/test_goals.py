@@ -11,7 +11,7 @@ from selective.catalog.release import load_release
 from selective.core.errors import InputError
 from selective.gate.lock_file import read_lock, render_lock
 from selective.lite.gate import forecast
-from selective.lite.runtime import LiteRuntime
+from selective.lite.planned import PlannedLite
 
 LOCK = Path("selective.lock")
 SIZE, SPEED = ("--optimize", "size"), ("--optimize", "speed")
@@ -31,11 +31,10 @@ def built_for(model, mock_build):
 def goal_of_build(run_cli, monkeypatch):
     """The goal with which `build` would start to compile."""
 
-    def stop(_self, inputs, targets, options, _reporter):
-        selecting = options.selection_for(targets[0])
-        raise InputError(f"goal={_self.lock(inputs, selecting).optimize}")
+    def stop(planned, *_):
+        raise InputError(f"goal={planned.study.plan.optimize}")
 
-    monkeypatch.setattr(LiteRuntime, "build", stop)
+    monkeypatch.setattr(PlannedLite, "build", stop)
     return lambda *words: run_cli("build", "-o", "out", *words).err.partition("goal=")[2].strip()
 
 

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selective.commands.inputs import read_inputs
-from selective.commands.lock import require_locked
 from selective.core.errors import InputError, VerificationError
 from selective.core.profile import Profile
 from selective.core.samples import SampleKey
@@ -211,18 +210,20 @@ def test_what_no_build_could_run_is_not_locked(run_cli, fixtures):
     assert (run.code, "another library" in run.err, LOCK.exists()) == (2, True, False)
 
 
-def test_a_locked_build_refuses_what_has_left_the_lock(run_cli, models, alone):
+def test_a_locked_build_refuses_what_has_left_the_lock(plan_of_build, run_cli, models, alone):
     base = read_inputs([models / "base.ptl"])
     with pytest.raises(InputError, match="no such lock file"):
-        require_locked(base, LOCK, None)
+        plan_of_build(base, LOCK)
     run_cli("lock", models / "base.ptl", *TRACED)
-    require_locked(read_inputs([models / "retrained.ptl"]), None, None)
+    plan_of_build(read_inputs([models / "retrained.ptl"]), LOCK)
     with pytest.raises(VerificationError, match=r"(?s)twice\.ptl.*aten::sigmoid in encode"):
-        require_locked(read_inputs([models / "wider.ptl", models / "twice.ptl"]), LOCK, "traced")
+        plan_of_build(
+            read_inputs([models / "wider.ptl", models / "twice.ptl"]), LOCK, mode="traced"
+        )
     with pytest.raises(VerificationError, match="traced mode, not safe"):
-        require_locked(base, LOCK, "safe")
+        plan_of_build(base, LOCK, mode="safe")
     with pytest.raises(VerificationError, match="now there are none"):
-        require_locked(read_inputs([alone(models / "base.ptl")]), LOCK, None)
+        plan_of_build(read_inputs([alone(models / "base.ptl")]), LOCK)
 
 
 def test_a_check_needs_no_torch_no_tools_and_no_cache(run_cli, models, tmp_path):
@@ -245,14 +246,16 @@ def test_a_lock_of_a_scan_passes_the_model_that_it_came_from(run_cli, fixtures, 
     assert run_cli("check", fixtures / "mobilenet_v2.ptl").code == 1
 
 
-def test_a_lock_without_scalars_warns_and_lets_a_build_trace_them(run_cli, fixtures, alone):
+def test_a_lock_without_scalars_warns_and_lets_a_build_trace_them(
+    plan_of_build, run_cli, fixtures, alone
+):
     model = alone(fixtures / "scripted.ptl")
     np.savez("scripted", input_0=np.ones((2, 8), np.float32), input_1=2)
     run_cli("lock", model, *TRACED)
     LOCK.write_text(LOCK.read_text().replace(", int:2", ""))
     run = run_cli("check", model)
     assert (run.code, "which scalar arguments were traced" in run.err) == (0, True)
-    require_locked(read_inputs([model]), LOCK, None)
+    plan_of_build(read_inputs([model]), LOCK)
 
 
 @pytest.mark.parametrize(

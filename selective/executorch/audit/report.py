@@ -28,15 +28,14 @@ from selective.core.runtimes import EXECUTORCH
 from selective.executorch import facts
 from selective.executorch.findings import findings
 from selective.executorch.manifest import WRITE_AGAIN, read_plan
-from selective.executorch.plan import KernelPlan, overloads_of, plan_kernels
+from selective.executorch.plan import KernelPlan, overloads_of
 from selective.executorch.switches import SWITCH_OF
 
 Users = Sequence[tuple[str, str]]
 """Pairs of an input and its method. A list's method has no name."""
 
 
-def audit_kernels(inputs: Inputs) -> Report:
-    plan = plan_kernels(inputs)
+def audit_kernels(inputs: Inputs, plan: KernelPlan) -> Report:
     report = _describe(plan)
     wildcards = [
         AllOverloads(source.name, name, tuple(family))

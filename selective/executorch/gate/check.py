@@ -20,10 +20,9 @@ from selective.executorch.gate.needs import (
     lacking_variants,
     lock_of,
     plan_of,
-    require_safe_mode,
 )
 from selective.executorch.manifest import WRITE_AGAIN
-from selective.executorch.plan import KernelPlan, plan_kernels
+from selective.executorch.plan import KernelPlan
 from selective.gate.against_lock import RELOCK, changed_settings, unused_note
 from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.budgets import UNBUILT, Size, check_measured_growth, check_size
@@ -36,13 +35,12 @@ _GEN_AGAIN = "Give this input to `selective gen` too, and ship a new runtime wit
 
 
 def check_inputs(
-    inputs: Inputs, options: CheckOptions, locks: Locks
+    inputs: Inputs, plan: KernelPlan, options: CheckOptions, locks: Locks
 ) -> tuple[Report, list[Artifact]]:
-    require_safe_mode(inputs, options.mode)
     selections = list(filter(is_selection, options.builds))
     builds = [open_artifact(each) for each in options.builds if each not in selections]
     report = Report(is_covered=bool(locks.locked or selections))
-    check = KernelCheck(inputs, options.deny, report)
+    check = KernelCheck(inputs, plan, options.deny, report)
     if locks.locked:
         check.against_lock(locks.locked, locks.path)
     for selection in selections:
@@ -66,11 +64,13 @@ def check_inputs(
 class KernelCheck:
     """Each method adds its findings to the report."""
 
-    def __init__(self, inputs: Inputs, deny: Sequence[str], report: Report) -> None:
+    def __init__(
+        self, inputs: Inputs, plan: KernelPlan, deny: Sequence[str], report: Report
+    ) -> None:
         self._inputs = inputs
         self._report = report
         self._deny = deny
-        self._plan = plan_kernels(inputs)
+        self._plan = plan
         self._findings = findings(inputs, self._plan, deny)
         report.warnings += cautions(self._findings)
         self._files = {s.name: s.program.path for s in inputs.sources if s.program}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from selective.core.errors import InputError, first_few
+from selective.core.errors import first_few
 from selective.core.inputs import Inputs
 from selective.core.kernel_keys import ALL_DTYPES, DEFAULT_KEY, dtype_names
 from selective.core.program import ProgramMethod
@@ -24,11 +24,6 @@ from selective.executorch.plan import (
 )
 from selective.executorch.switches import narrowed_switches
 from selective.gate.lock import LIST, MODEL, Lock, Needs
-
-
-def require_safe_mode(inputs: Inputs, mode: str | None) -> None:
-    if (mode or (inputs.project and inputs.project.mode)) not in (None, SAFE):
-        raise InputError("ExecuTorch's selections are never traced", hint="Leave out the mode.")
 
 
 def lock_of(inputs: Inputs, plan: KernelPlan) -> Lock:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import takewhile
 
 from selective.catalog.release import Release
@@ -38,21 +37,30 @@ class Lifted:
 
 def lift(function: Function, code: Contents, release: Release) -> Lifted:
     """Raises `Unliftable`."""
-    lifted = _lift_once(function, code, release)
-    if isinstance(lifted, Unliftable):
-        raise lifted
-    return lifted
-
-
-# Findings, the selection and the gate each ask about the same few models.
-@lru_cache(maxsize=1024)
-def _lift_once(function: Function, code: Contents, release: Release) -> Lifted | Unliftable:
     try:
         return _Lifter(function, code, release).lifted()
-    except Unliftable as reason:
-        return reason
     except LookupError:
-        return Unliftable(f"{function.qualified_name[:200]} is not well formed", is_malformed=True)
+        message = f"{function.qualified_name[:200]} is not well formed"
+        raise Unliftable(message, is_malformed=True) from None
+
+
+class LiftedCode:
+    """A model's functions, each lifted once, so that all who ask speak of the same nodes."""
+
+    def __init__(self, contents: Contents, release: Release) -> None:
+        self.contents, self.release = contents, release
+        self._lifted: dict[Function, Lifted | Unliftable] = {}
+
+    def of(self, function: Function) -> Lifted:
+        """Raises `Unliftable`."""
+        if function not in self._lifted:
+            try:
+                self._lifted[function] = lift(function, self.contents, self.release)
+            except Unliftable as reason:
+                self._lifted[function] = reason
+        if isinstance(lifted := self._lifted[function], Unliftable):
+            raise lifted
+        return lifted
 
 
 class _Lifter:

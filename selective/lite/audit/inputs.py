@@ -12,7 +12,6 @@ from selective.catalog.release import Release
 from selective.core.compiled import advice_to_compile
 from selective.core.errors import first_few
 from selective.core.inputs import Inputs, Source
-from selective.core.options import SelectionOptions
 from selective.core.profile import grouped
 from selective.core.project import SAFE, TRACED, TYPED
 from selective.core.runtimes import LITE
@@ -23,17 +22,15 @@ from selective.lite.findings import findings
 from selective.lite.findings.corrections import uncorrected_faults
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.keep import Kept, what_is_kept
-from selective.lite.resolve.modes import chosen_mode, will_trace
+from selective.lite.resolve.study import Study, will_trace
 from selective.lite.resolve.tuning import tunings_of
 from selective.lite.sizes.estimate import estimate_shares
 
 
-def audit_inputs(
-    inputs: Inputs, release: Release, options: SelectionOptions, *, source_lines: bool = True
-) -> Report:
+def audit_inputs(study: Study, *, source_lines: bool = True) -> Report:
     """A traced file stands as it is, unless the mode is safe. The rest get their closure."""
-    project, mode = inputs.project, chosen_mode(options.mode, inputs)
-    kept = what_is_kept(inputs, release, mode, options)
+    inputs, release, kept = study.inputs, study.release, study.kept
+    project, mode = inputs.project, study.plan.mode
     selection, closed = _selection(kept, release, mode), list(kept.demand.needs)
     shares = estimate_shares(selection.resolution, release)
 
@@ -50,7 +47,7 @@ def audit_inputs(
         basis += f", and every path and dtype of {first_few(closed)}." if closed else "."
     weighing = Weighing(shares, sum(share.size for share in shares), basis)
     entries, sizes = describe(selection, weighing, source_lines=source_lines)
-    found = with_chains(findings(inputs, release, options), entries)
+    found = with_chains(findings(study), entries)
 
     notes = list(kept.demand.notes if mode == TYPED else ())
     if sampled:

@@ -10,7 +10,7 @@ from selective.catalog.cuts import Cut
 from selective.catalog.release import Release
 from selective.catalog.tuning import Tuning
 from selective.core.model import Model
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.tuning import served_by
 

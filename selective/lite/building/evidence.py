@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from selective.catalog.facts import Reach
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.profile import Profile
 from selective.core.reasons import Reason
 from selective.lite.building.objects.compiled import Compiled

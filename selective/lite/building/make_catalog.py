@@ -3,20 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Set
+from pathlib import Path
 
 from selective.binary.link_graph import LinkGraph, Node
 from selective.binary.object_file import read_object
 from selective.catalog.facts import Catalog
 from selective.catalog.recipe import Recipe, matches
+from selective.catalog.release import load_release
+from selective.catalog.store import dump_catalog
 from selective.core.backends import BACKENDS
 from selective.lite.building.objects.jobs import JobPlanner, guess_cost
 from selective.lite.building.objects.own_sources import api_jobs, api_symbols
+from selective.lite.building.source.catalogs import catalog_path, require_buildable
+from selective.lite.building.source.fetch import fetch_sources
 from selective.lite.building.source.registries import generate_registries
-from selective.lite.building.source.workspace import Workspace
+from selective.lite.building.source.tree import open_tree, require_submodules
+from selective.lite.building.source.workspace import Workspace, prepare_workspace
 from selective.lite.building.survey.assemble import assemble_catalog
 from selective.lite.building.survey.calls import Survey
+from selective.system.files import write_if_changed
 from selective.system.reporter import Reporter
-from selective.toolchain.ninja import compile_jobs
+from selective.toolchain.ninja import compile_jobs, default_parallelism
+from selective.toolchain.probe import find_toolchain
+from selective.toolchain.targets import load_target
+
+
+def make_catalog(
+    source: Path | None, compiler: str | None, jobs: int | None, reporter: Reporter
+) -> Path:
+    toolchain = find_toolchain(compiler)
+    tree = open_tree(source or fetch_sources(load_release(), reporter))
+    require_buildable(tree)
+    require_submodules(tree)
+    workspace = prepare_workspace(tree, toolchain, load_target("host"), reporter)
+    catalog = catalog_of(workspace, jobs or default_parallelism(), reporter)
+    write_if_changed(catalog_path(tree), dump_catalog(catalog))
+    return catalog_path(tree)
 
 
 def catalog_of(workspace: Workspace, parallelism: int, reporter: Reporter) -> Catalog:

@@ -29,7 +29,7 @@ from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
 from selective.core.weights import file_bytes
 from selective.lite.building.objects.compiled import Compiled
-from selective.lite.building.plan import Request
+from selective.lite.building.request import Request
 from selective.lite.resolve.graph_digest import graph_digest
 from selective.lite.resolve.keep import Kept
 from selective.lite.resolve.traced import unsampled_methods

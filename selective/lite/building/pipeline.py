@@ -19,7 +19,7 @@ from selective.lite.building.objects.jobs import JobPlanner
 from selective.lite.building.objects.link import link
 from selective.lite.building.objects.placeholders import BuiltFrom
 from selective.lite.building.outputs import generated_files
-from selective.lite.building.plan import Request
+from selective.lite.building.request import Request
 from selective.lite.building.source.workspace import Workspace, prepare_workspace
 from selective.lite.building.trace.tracer import Tracer
 from selective.lite.findings.deny import denied_in

@@ -17,7 +17,7 @@ from selective.core.project import TRACED
 from selective.core.weights import file_bytes
 from selective.lite.building.manifest import with_weights
 from selective.lite.building.pipeline import ExtraFiles, make_build
-from selective.lite.building.plan import Request, request_key
+from selective.lite.building.request import Request, request_key
 from selective.lite.building.source.fetch import git_url
 from selective.system.cache import (
     cache_folder,

@@ -8,11 +8,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from selective.catalog.release import Release
 from selective.core.backends import BACKENDS
 from selective.core.findings import Finding
-from selective.core.inputs import Inputs, Source
-from selective.core.options import SelectionOptions
+from selective.core.inputs import Source
 from selective.core.project import TYPED
 from selective.lite.findings import calls, models, names
 from selective.lite.findings.context import Context
@@ -21,8 +19,8 @@ from selective.lite.findings.older import uncounted_arguments
 from selective.lite.findings.training import training_mode
 from selective.lite.findings.weights import damaged_weights
 from selective.lite.resolve.demand import has_custom_code
-from selective.lite.resolve.modes import chosen_mode, mode_for_own_build
 from selective.lite.resolve.names import expand_overloads
+from selective.lite.resolve.study import Study
 
 CHECKS: tuple[Callable[[Source, Context], Iterable[Finding]], ...] = (
     names.operators,
@@ -44,20 +42,19 @@ CHECKS: tuple[Callable[[Source, Context], Iterable[Finding]], ...] = (
 """Each is given one input, whose selection has exact names."""
 
 
-def findings(inputs: Inputs, release: Release, options: SelectionOptions) -> list[Finding]:
-    mode = chosen_mode(options.mode, inputs)
-    mode = mode_for_own_build(mode) if options.is_own_build else mode
-    backends = BACKENDS if options.backends is None else options.backends
+def findings(study: Study) -> list[Finding]:
+    inputs, release, plan = study.inputs, study.release, study.plan
     context = Context(
         release,
-        backends,
-        has_custom_code(inputs, options),
-        options.is_own_build,
-        options.known_inputs if mode == TYPED else None,
+        BACKENDS if plan.backends is None else plan.backends,
+        has_custom_code(inputs, plan),
+        plan.is_own_build,
+        plan.known_inputs if plan.mode == TYPED else None,
+        study.flows,
     )
     found: list[Finding] = []
     for source in inputs.sources:
         exact, _ = expand_overloads(source.selection, release.catalog.operators.keys())
         for check in CHECKS:
             found += check(replace(source, selection=exact), context)
-    return found + denied_operators(inputs, release, mode, options)
+    return found + denied_operators(study)

@@ -9,7 +9,6 @@ from selective.core.findings import ERROR, Finding
 from selective.core.inputs import Source
 from selective.graph import ir
 from selective.graph.lifting.calls import Unliftable
-from selective.graph.lifting.lifter import lift
 from selective.graph.lifting.sites import CallSite
 from selective.lite.findings.context import Context
 from selective.lite.findings.obstacles import Obstacle, Odds
@@ -39,15 +38,17 @@ def older_obstacle(site: CallSite, older: OlderCall, paths: Paths) -> Obstacle |
 
 def uncounted_arguments(source: Source, context: Context) -> Iterator[Finding]:
     """Until 1.9 a file does not count them, and one wrong count misleads all later calls."""
-    code = source.model.code if source.model else None
-    for function in code.functions if code else ():
-        if code and any(count < 0 for _, _, count in function.operators) and code.era:
+    code = context.flows_of(source.name, source.model).code if source.model else None
+    if not (code and (era := code.contents.era)):
+        return
+    for function in code.contents.functions:
+        if any(count < 0 for _, _, count in function.operators):
             try:
-                lift(function, code, context.release)
+                code.of(function)
             except Unliftable as reason:
                 if reason.is_malformed:
                     message = (
                         f"the calls in {function.name[:100]} do not have the arguments of"
-                        f" PyTorch {code.era}, whose format the file has"
+                        f" PyTorch {era}, whose format the file has"
                     )
                     yield Finding(ERROR, OLDER_CALL, source.name, message, _FIX, function.name)

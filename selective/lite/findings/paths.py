@@ -9,10 +9,9 @@ from selective.core.inputs import Source
 from selective.core.model import Model
 from selective.graph import ir
 from selective.graph.lifting.calls import Unliftable
-from selective.graph.lifting.lifter import Lifted, lift
+from selective.graph.lifting.lifter import Lifted
 from selective.graph.lifting.sites import CallSite
 from selective.lite.findings.context import Context
-from selective.lite.resolve.typed.flow import follow_model
 from selective.lite.resolve.typed.operators import Lost, named_arguments
 from selective.lite.resolve.typed.profile import input_dtypes
 from selective.lite.resolve.typed.stored import StoredValues
@@ -23,13 +22,14 @@ class Paths:
     """Of code that cannot be followed, every branch counts, and only constants are known."""
 
     def __init__(self, source: Source, model: Model, context: Context) -> None:
-        self._model, self._context, release, inputs = model, context, context.release, None
+        flows, inputs = context.flows_of(source.name, model), None
+        self._code, self._context = flows.code, context
         try:
             # A typed build takes no other dtypes, and has to follow the code for these anyway.
             if context.typed_inputs is not None:
                 known = context.typed_inputs.get(source.name, frozenset())
-                inputs, _ = input_dtypes(source, model, release, known)
-            flow = follow_model(model, release, inputs)
+                inputs, _ = input_dtypes(source, flows, known)
+            flow = flows.flow(inputs)
         except Lost:
             flow = None
         self._calls = flow.calls if flow else None
@@ -79,8 +79,8 @@ class Paths:
         return True
 
     def _lifted(self, function: Function) -> Lifted | None:
-        assert self._model.code
+        assert self._code
         try:
-            return lift(function, self._model.code, self._context.release)
+            return self._code.of(function)
         except Unliftable:
             return None

@@ -12,7 +12,7 @@ from selective.catalog.facts import BUILT_IN, INTERPRETER, Catalog
 from selective.core.errors import InputError, first_few
 from selective.core.inputs import Source
 from selective.core.model import Model
-from selective.core.options import SelectionOptions
+from selective.core.plan import Plan
 from selective.core.project import SAFE, TYPED
 from selective.core.runtimes import LITE
 from selective.core.samples import unrecorded
@@ -20,11 +20,10 @@ from selective.gate.lock import LIST, Needs, Subject, lacking
 from selective.gate.report import Failure, Report
 from selective.lite.building.objects.own_sources import NO_UPGRADERS, OLDER_CALLS
 from selective.lite.findings.corrections import missing_corrections
-from selective.lite.gate.needs import LiteInputs, as_needs
+from selective.lite.gate.needs import Wanted, as_needs
 from selective.lite.gate.samples import Outcome, run_samples
 from selective.lite.gate.typed import assumptions, beyond_the_build, known_inputs
 from selective.lite.gate.whole import keeps_whole
-from selective.lite.resolve.keep import what_is_kept
 from selective.lite.resolve.parts import UPGRADERS
 from selective.lite.resolve.recorded import resolution_of
 from selective.lite.resolve.resolution import Resolution
@@ -51,7 +50,7 @@ def _remedy(source: Source, model: Model) -> str:
 
 
 class BuildCheck:
-    def __init__(self, build: BuildFolder, studied: LiteInputs, report: Report) -> None:
+    def __init__(self, build: BuildFolder, studied: Wanted, report: Report) -> None:
         manifest = build.manifest
         self._folder, self._manifest, self._report = build.path, manifest, report
         self._studied, self._catalog = studied, studied.release.catalog
@@ -81,7 +80,7 @@ class BuildCheck:
         if self._manifest.rig:
             self._report.warnings.append(f"{self._folder} is a rig's build, and cannot be shipped")
         offer = offer_of(self.held, self._catalog)
-        sources = self._studied.inputs.sources
+        sources = self._studied.study.inputs.sources
         for source, subject in zip(sources, self._studied.subjects, strict=True):
             subject = self._with_upgraders(source, subject)
             if missing := lacking(subject, offer, has_all_kernels=self.held.keeps_all_dtypes):
@@ -124,16 +123,19 @@ class BuildCheck:
     def _beyond_typed(self, source: Source) -> list[str]:
         if self._manifest.mode != TYPED:
             return []
-        inputs, release = replace(self._studied.inputs, sources=(source,)), self._studied.release
+        study, release = self._studied.study, self._studied.release
+        inputs = replace(study.inputs, sources=(source,))
         models = self._manifest.models.items()
         recorded = {name: (m.fingerprint, m.typed.as_profile()) for name, m in models if m.typed}
         self._report.warnings += assumptions(inputs, recorded, str(self._folder))
-        options = SelectionOptions(
+        as_built = Plan(
+            mode=TYPED,
+            optimize=study.plan.optimize,
             backends=self.held.backends,
             trusts_custom=True,
             known_inputs=known_inputs(inputs, recorded),
         )
-        kept = what_is_kept(inputs, release, TYPED, options)
+        kept = replace(study, inputs=inputs, plan=as_built).kept
         if profile := kept.demand.profiles.get(source.name):
             return beyond_the_build(kept.resolution, profile, self.held, release)
         roots = kept.demand.all_needs.roots
@@ -145,7 +147,7 @@ class BuildCheck:
         samples = {call.key for call in with_later(calls) if call.key}
         same = [e for e in self._manifest.models.values() if subject.needs.has_graph_of(e)]
         traced = {sample.key for each in same for sample in each.samples}
-        tolerance = tolerance_for(source, self._studied.inputs.project)
+        tolerance = tolerance_for(source, self._studied.study.inputs.project)
         outcome = run_samples(self._build, model, calls, tolerance, same)
         if not self._has_run_well(subject, outcome):
             return

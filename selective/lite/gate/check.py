@@ -6,23 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from selective.catalog.release import Release
 from selective.core.errors import InputError
 from selective.core.findings import cautions
-from selective.core.inputs import Inputs
-from selective.core.options import SelectionOptions
-from selective.core.project import SAFE, TRACED, TYPED, Growth, chosen_goal
+from selective.core.project import TRACED, TYPED, Growth
 from selective.core.weights import file_bytes
 from selective.gate.against_lock import RELOCK, left_the_lock, unused_note, with_scalars_of
 from selective.gate.artifacts import Artifact, open_artifact
 from selective.gate.budgets import UNBUILT, Size, check_growth, check_measured_growth, check_size
-from selective.gate.lock import MODEL, Lock, united
+from selective.gate.lock import Lock, united
 from selective.gate.options import CheckOptions, Locks
 from selective.gate.report import Failure, Report
 from selective.lite.findings import findings
 from selective.lite.gate.deny import check_deny_list
 from selective.lite.gate.forecast import estimate_range
-from selective.lite.gate.needs import LiteInputs, study_inputs, unsupported
+from selective.lite.gate.needs import Wanted, unsupported, wanted_by
 from selective.lite.gate.typed import (
     assumptions,
     beyond_the_lock,
@@ -30,12 +27,13 @@ from selective.lite.gate.typed import (
     narrower_than_the_lock,
 )
 from selective.lite.gate.whole import kept_unlisted
-from selective.lite.resolve.modes import chosen_mode
+from selective.lite.resolve.study import Study
 
 
 def check_inputs(
-    inputs: Inputs, release: Release, options: CheckOptions, locks: Locks
+    study: Study, options: CheckOptions, locks: Locks
 ) -> tuple[Report, list[Artifact]]:
+    inputs, plan = study.inputs, study.plan
     builds, locked = list(map(open_artifact, options.builds)), locks.locked
     folders = [build.folder for build in builds if build.folder]
     deny, max_growth = options.deny, options.max_growth
@@ -43,32 +41,26 @@ def check_inputs(
         hint = "Drop --no-lock, or give --build, --deny or a budget."
         raise InputError("there is nothing to check the inputs against", hint=hint)
 
-    if locked and _is_of_lists(locked) and not (options.mode or inputs.project):
-        # Its runtime is built from the lists, so the samples of a model change nothing in it.
-        locked = replace(locked, mode=SAFE)
-    mode = chosen_mode(options.mode, inputs, locked.mode if locked else None)
-    locked_goal = locked.optimize if locked else None
     is_covered = bool(locked or folders)
     entries = locked.inputs.items() if locked else ()
     recorded = {name: (each.fingerprint, each.profile) for name, each in entries if each.profile}
-    selecting = SelectionOptions(
-        mode=mode,
-        optimize=chosen_goal(options.optimize, inputs.project, locked_goal),
+    checking = replace(
+        plan,
         deny=deny,
         trusts_custom=is_covered,
         known_inputs=known_inputs(inputs, recorded),
         may_keep_less=True if folders else None,
     )
-    found = findings(inputs, release, selecting)
-    studied = study_inputs(inputs, release, mode, selecting)
+    study = study.under(checking)
+    found, studied = findings(study), wanted_by(study)
     report = Report(failures=unsupported(inputs, found), is_covered=is_covered)
     report.warnings += cautions(found)
     if locked:
         report.warnings += assumptions(inputs, recorded, locks.path.name)
-        report.warnings += studied.kept.demand.notes if mode == TYPED else ()
+        report.warnings += study.demand.notes if plan.mode == TYPED else ()
         _check_lock(studied, locked, locks.path, report, has_build=bool(folders))
-    stated_goal = options.optimize or (inputs.project.optimize if inputs.project else None)
-    report.failures += _other_goals(builds, locked_goal or stated_goal)
+    stated_goal = None if plan.is_default_goal else plan.optimize
+    report.failures += _other_goals(builds, (locked and locked.optimize) or stated_goal)
     held = {}
     for build in builds:
         report.failures += build.faults()
@@ -82,7 +74,7 @@ def check_inputs(
             warning = f"{build.path} has no manifest, so no model was checked against it"
             report.warnings.append(warning)
     if deny:
-        check_deny_list(studied, found, held, deny, report)
+        check_deny_list(study, found, held, deny, report)
     if limit := options.max_size:
         is_projects = bool(inputs.project and limit == inputs.project.max_size)
         _check_sizes(studied, builds, limit, report, build_enforces=is_projects)
@@ -97,15 +89,12 @@ def check_inputs(
     return report, builds
 
 
-def departures(
-    inputs: Inputs, release: Release, locked: Lock, path: Path, asked: SelectionOptions
-) -> list[Failure]:
+def departures(study: Study, locked: Lock, path: Path) -> list[Failure]:
     """How a build of the inputs would differ from the locked runtime."""
-    mode = chosen_mode(asked.mode, inputs, locked.mode)
-    goal = chosen_goal(asked.optimize, inputs.project, locked.optimize)
-    selecting = SelectionOptions(mode=mode, optimize=goal, trusts_custom=True)
-    studied = study_inputs(inputs, release, mode, selecting)
-    failures = unsupported(inputs, findings(inputs, release, selecting))
+    mode, release = study.plan.mode, study.release
+    # A lock does not record what the command line adds to a build.
+    study = study.under(replace(study.plan, op_deps=None, parts=(), trusts_custom=True))
+    studied, failures = wanted_by(study), unsupported(study.inputs, findings(study))
     failures += _lock_failures(studied, with_scalars_of(studied.lock, locked), path)
     if mode == locked.mode == TYPED and (
         less := narrower_than_the_lock(studied.lock, locked, release)
@@ -126,11 +115,7 @@ def _other_goals(builds: Sequence[Artifact], goal: str | None) -> Iterator[Failu
         yield Failure("lock", str(build.path), message, hint=hint)
 
 
-def _is_of_lists(lock: Lock) -> bool:
-    return lock.has_all_kernels and all(each.kind != MODEL for each in lock.inputs.values())
-
-
-def _lock_failures(studied: LiteInputs, locked: Lock, path: Path) -> list[Failure]:
+def _lock_failures(studied: Wanted, locked: Lock, path: Path) -> list[Failure]:
     held, wanted = (united(each.inputs.values()) for each in (locked, studied.lock))
     # The closure takes longer than the rest of most checks.
     is_listed = wanted.inner_operators <= held.roots | held.inner_operators
@@ -151,7 +136,7 @@ def _refused(report: Report) -> set[str]:
 
 
 def _check_lock(
-    studied: LiteInputs, locked: Lock, path: Path, report: Report, *, has_build: bool
+    studied: Wanted, locked: Lock, path: Path, report: Report, *, has_build: bool
 ) -> None:
     completed = with_scalars_of(studied.lock, locked)
     if completed != locked:
@@ -180,7 +165,7 @@ def _check_lock(
 
 
 def _check_sizes(
-    studied: LiteInputs,
+    studied: Wanted,
     builds: Sequence[Artifact],
     limit: int,
     report: Report,
@@ -210,9 +195,7 @@ def _check_sizes(
         report.failures.append(Failure("unproven", UNBUILT + more, message, hint=hint))
 
 
-def _check_estimated_growth(
-    studied: LiteInputs, before: Lock, limit: Growth, report: Report
-) -> None:
+def _check_estimated_growth(studied: Wanted, before: Lock, limit: Growth, report: Report) -> None:
     goal = studied.lock.optimize
     before = replace(before, optimize=before.optimize or goal)
     if before.optimize != goal:

@@ -11,9 +11,8 @@ from selective.catalog.release import Release
 from selective.core.deny import UNMATCHED
 from selective.core.findings import Finding, faults
 from selective.core.inputs import Inputs, Source
-from selective.core.options import SelectionOptions
 from selective.core.paths import seen_from
-from selective.core.project import TRACED, Project, chosen_goal
+from selective.core.project import TRACED, Project
 from selective.core.reasons import Reason
 from selective.core.runtimes import LITE
 from selective.core.samples import SampleKey
@@ -22,35 +21,38 @@ from selective.gate.report import Failure
 from selective.graph.uses import uses_of
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.graph_digest import graph_digest
-from selective.lite.resolve.keep import Kept, what_is_kept
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.study import Study
 from selective.system.text import decode
 
 
 @dataclass(frozen=True)
-class LiteInputs:
-    inputs: Inputs
-    release: Release
-    kept: Kept
+class Wanted:
+    """A study, in the terms of a lock."""
+
+    study: Study
     subjects: Sequence[Subject]
     lock: Lock
-    """What `selective lock` would write for them."""
+    """What `selective lock` would write."""
+
+    @property
+    def release(self) -> Release:
+        return self.study.release
 
 
-def study_inputs(
-    inputs: Inputs, release: Release, mode: str, options: SelectionOptions | None = None
-) -> LiteInputs:
-    project, kept = inputs.project or Project(Path()), what_is_kept(inputs, release, mode, options)
-    subjects = [_subject(source, kept.demand, mode, project, release) for source in inputs.sources]
+def wanted_by(study: Study) -> Wanted:
+    project, plan, release = study.inputs.project or Project(Path()), study.plan, study.release
+    sources = study.inputs.sources
+    subjects = [_subject(each, study.demand, plan.mode, project, release) for each in sources]
     lock = Lock(
         runtime=LITE,
         runtime_version=release.version,
-        mode=mode,
-        optimize=chosen_goal(options.optimize if options else None, project),
+        mode=plan.mode,
+        optimize=plan.optimize,
         inputs={subject.name: subject.needs for subject in subjects},
         custom_sources=_digests(project),
     )
-    return LiteInputs(inputs, release, kept, subjects, lock)
+    return Wanted(study, subjects, lock)
 
 
 def unsupported(inputs: Inputs, found: Iterable[Finding]) -> list[Failure]:

@@ -10,11 +10,13 @@ from selective.catalog.release import load_release
 from selective.compiler.pipeline import CompileOptions
 from selective.core.compiled import is_own
 from selective.core.errors import InputError, VerificationError
+from selective.core.plan import Choice, decide
 from selective.core.runtimes import LITE
 from selective.gate.lock import Lock, united
 from selective.gate.lock_file import read_lock
-from selective.gate.options import CheckOptions, Locks
+from selective.gate.options import CheckOptions, Locks, as_checked, choice_of
 from selective.lite.gate.check import check_inputs
+from selective.lite.resolve.study import Study
 from selective.read.inputs import InputFiles
 from selective.read.sources import as_inputs
 
@@ -55,8 +57,10 @@ def within_lock(
 def _lacking(model: Path, lock: Lock, path: Path) -> list[str]:
     files = InputFiles([model], load_release(), None)
     files.finish(None)
-    inputs, locks = as_inputs(files, LITE, ()), Locks(path, lock, lock)
-    report, _ = check_inputs(inputs, load_release(), CheckOptions(), locks)
+    inputs = as_inputs(files, LITE, ())
+    lock = as_checked(lock, inputs, None)
+    study = Study.of(inputs, load_release(), decide(inputs, Choice(), choice_of(lock, inputs)))
+    report, _ = check_inputs(study, CheckOptions(), Locks(path, lock, lock))
     # What no runtime can run is for `build` and `check` to say, with the project's settings.
     failures = (each for each in report.failures if each.kind != "unsupported")
     return [line for each in failures for line in each.details or [each.message]]

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import replace
 
 from selective.catalog.facts import Catalog, Reach
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.reasons import Reason
 from selective.lite.resolve.resolution import Resolution
 

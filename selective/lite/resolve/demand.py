@@ -14,9 +14,9 @@ from selective.core.builder import SelectiveBuilder
 from selective.core.errors import first_few
 from selective.core.inputs import Inputs, Source
 from selective.core.instructions import INSTRUCTIONS
-from selective.core.options import ExtraEdges, SelectionOptions
+from selective.core.plan import ExtraEdges, Plan
 from selective.core.profile import Profile, combined
-from selective.core.project import SAFE, TYPED, chosen_goal
+from selective.core.project import SAFE, TYPED
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close_operators, with_required_classes
 from selective.lite.resolve.names import expand_overloads
@@ -28,6 +28,7 @@ from selective.lite.resolve.parts import (
     with_part_edges,
 )
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.typed.flow import ModelFlows
 from selective.lite.resolve.typed.profile import profile_model, require_known_cuts
 from selective.lite.resolve.upgraders import upgrader_calls
 from selective.read.lists.op_deps import ALWAYS
@@ -45,6 +46,8 @@ class Demand:
     notes: tuple[str, ...] = ()
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     """In typed mode, of each model whose code could be followed. The rest need every dtype."""
+    flows: Mapping[str, ModelFlows] = field(default_factory=dict, compare=False)
+    """Of each model among the sources."""
 
     @cached_property
     def all_needs(self) -> Resolution:
@@ -74,6 +77,7 @@ class Demand:
             self.edges,
             tuple(source for source in self.sources if source.name == name),
             profiles={name: self.profiles[name]} if name in self.profiles else {},
+            flows=self.flows,
         )
 
 
@@ -85,23 +89,21 @@ def union(resolutions: Iterable[Resolution]) -> Resolution:
 
 
 def find_demand(
-    inputs: Inputs, release: Release, mode: str, options: SelectionOptions | None = None
+    inputs: Inputs, release: Release, plan: Plan, flows: Mapping[str, ModelFlows]
 ) -> Demand:
     """What the runtime cannot provide is left out. `findings` is what refuses it."""
     catalog, recipe, project = release.catalog, release.recipe, inputs.project
-    options = options or SelectionOptions()
-    parts = {*options.parts, *(project.parts if project else ())}
+    parts = {*plan.parts, *(project.parts if project else ())}
     require_known_parts(parts, recipe)
-    edges = _exact_edges(options.op_deps, catalog) if options.op_deps else {}
+    edges = _exact_edges(plan.op_deps, catalog) if plan.op_deps else {}
     always = Resolution(operators=dict.fromkeys(edges.get(ALWAYS, ()), Reason("edge")))
-    backends = frozenset(BACKENDS if options.backends is None else options.backends)
-    goal = None if options.is_own_build else chosen_goal(options.optimize, project)
+    backends = frozenset(BACKENDS if plan.backends is None else plan.backends)
     needs, traced_files, notes = {}, {}, []
     for source in inputs.sources:
-        need, remarks = _provided(source, release, has_custom_code(inputs, options))
+        need, remarks = _provided(source, release, has_custom_code(inputs, plan))
         notes += [f"{source.name}: {remark}" for remark in remarks]
-        need = replace(need, backends=_backends(source, need) & backends, optimize=goal)
-        if source.is_traced and mode != SAFE:
+        need = replace(need, backends=_backends(source, need) & backends, optimize=plan.optimize)
+        if source.is_traced and plan.mode != SAFE:
             # A trace made elsewhere does not say which libraries it entered.
             unsure = {name for name, part in recipe.parts.items() if part.traced}
             need |= needed_parts(source, need, project, parts | unsure, recipe)
@@ -110,17 +112,15 @@ def find_demand(
             need |= always
             needs[source.name] = need | needed_parts(source, need, project, parts, recipe)
     edges = with_part_edges(union(needs.values()).parts, recipe, edges)
-    demand = Demand(needs, traced_files, edges, inputs.sources, tuple(notes))
-    if mode == TYPED:
-        demand = _with_profiles(demand, inputs, release, options)
+    demand = Demand(needs, traced_files, edges, inputs.sources, tuple(notes), flows=flows)
+    if plan.mode == TYPED:
+        demand = _with_profiles(demand, inputs, release, plan)
     if FUNCTIONALIZATION in demand.all_needs.parts:
         return replace(demand, edges=with_functional_edges(demand.all_needs, catalog, edges))
     return demand
 
 
-def _with_profiles(
-    demand: Demand, inputs: Inputs, release: Release, options: SelectionOptions
-) -> Demand:
+def _with_profiles(demand: Demand, inputs: Inputs, release: Release, plan: Plan) -> Demand:
     uncut = frozenset(inputs.project.uncut if inputs.project else ())
     require_known_cuts(uncut, release)
     if inputs.project and inputs.project.custom_sources:
@@ -129,9 +129,9 @@ def _with_profiles(
     profiles, notes = {}, list(demand.notes)
     for source in demand.sources:
         if source.model:
-            known = options.known_inputs.get(source.name, frozenset())
+            known = plan.known_inputs.get(source.name, frozenset())
             profile, remarks = profile_model(
-                source, source.model, demand.needs[source.name], release, known
+                source, demand.flows[source.name], demand.needs[source.name], known
             )
             notes += [f"{source.name}: {remark}" for remark in remarks]
             if profile:
@@ -144,8 +144,8 @@ def reached_by_kernels(demand: Demand, catalog: Catalog) -> Resolution:
     return close_operators(demand.all_needs, catalog, demand.edges) | demand.given
 
 
-def has_custom_code(inputs: Inputs, options: SelectionOptions) -> bool:
-    return options.trusts_custom or bool(inputs.project and inputs.project.custom_sources)
+def has_custom_code(inputs: Inputs, plan: Plan) -> bool:
+    return plan.trusts_custom or bool(inputs.project and inputs.project.custom_sources)
 
 
 def _provided(source: Source, release: Release, allow_custom: bool) -> tuple[Resolution, list[str]]:

@@ -11,13 +11,12 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from selective.catalog.release import Release
-from selective.core.inputs import Inputs
-from selective.core.options import ExtraEdges, SelectionOptions
+from selective.core.plan import ExtraEdges
 from selective.core.profile import Profile
 from selective.core.project import SAFE, TRACED, TYPED
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close, files_needed, with_required_classes
-from selective.lite.resolve.demand import Demand, find_demand, union
+from selective.lite.resolve.demand import Demand, union
 from selective.lite.resolve.parts import traced_parts, with_implied_parts
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.traced import (
@@ -87,14 +86,8 @@ class Kept:
 
 
 def what_is_kept(
-    inputs: Inputs | Demand,
-    release: Release,
-    mode: str,
-    options: SelectionOptions | None = None,
-    evidence: Evidence | None = None,
+    demand: Demand, release: Release, mode: str, evidence: Evidence | None = None
 ) -> Kept:
-    """A `Demand` stands for inputs that were studied already, or that a lock or build records."""
-    demand = inputs if isinstance(inputs, Demand) else find_demand(inputs, release, mode, options)
     return _RULES[mode](demand, release, evidence or CatalogEvidence(release))
 
 

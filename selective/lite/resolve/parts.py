@@ -9,7 +9,7 @@ from selective.catalog.recipe import Part, Recipe, matches
 from selective.catalog.release import Release
 from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Source
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.project import Project
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close

@@ -9,11 +9,11 @@ from selective.catalog.facts import BUILT_IN, Catalog
 from selective.catalog.release import Release
 from selective.core.inputs import Source
 from selective.core.model import Model
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.reasons import Reason
 from selective.lite.resolve.demand import Demand, union
 from selective.lite.resolve.resolution import Resolution
-from selective.lite.resolve.typed.flow import follow_model
+from selective.lite.resolve.typed.flow import ModelFlows
 from selective.lite.resolve.typed.operators import Lost
 from selective.lite.resolve.typed.values import dtypes_in, joined
 from selective.lite.resolve.upgraders import upgrader_calls
@@ -66,7 +66,7 @@ def unsampled_methods(source: Source) -> list[str]:
 
 def without_unsampled_methods(demand: Demand) -> Demand | None:
     """None if there are none."""
-    needs, sources = dict(demand.needs), []
+    needs, flows, sources = dict(demand.needs), dict(demand.flows), []
     for source in demand.sources:
         if (names := unsampled_methods(source)) and (model := source.model):
             methods = (m for m in model.methods if not (m.is_callable and m.name in names))
@@ -74,10 +74,11 @@ def without_unsampled_methods(demand: Demand) -> Demand | None:
             need, gone = needs[source.name], {*model.operators} - {*smaller.operators}
             kept = {name: why for name, why in need.operators.items() if name not in gone}
             needs[source.name] = replace(need, operators=kept, roots=need.roots - gone)
+            flows[source.name] = flows[source.name].with_only(smaller)
         sources.append(source)
     if tuple(sources) == demand.sources:
         return None
-    return replace(demand, needs=needs, sources=tuple(sources))
+    return replace(demand, needs=needs, flows=flows, sources=tuple(sources))
 
 
 def unproven_share(demand: Demand, traces: Mapping[str, Trace], release: Release) -> Resolution:
@@ -86,7 +87,7 @@ def unproven_share(demand: Demand, traces: Mapping[str, Trace], release: Release
     for source in demand.sources:
         need = demand.needs.get(source.name)
         if need and source.model:
-            model, idle = source.model, _idle_operators(source.model, release)
+            model, idle = source.model, _idle_operators(demand.flows[source.name])
             names = sorted(unreached_roots(model, traces[source.name], release) - idle)
             reasons = {name: need.operators[name] for name in names if name in need.operators}
             shares.append(Resolution(operators=reasons))
@@ -97,10 +98,11 @@ def unproven_share(demand: Demand, traces: Mapping[str, Trace], release: Release
     return replace(demand.all_needs, operators=share.operators, dtypes=share.dtypes)
 
 
-def _idle_operators(model: Model, release: Release) -> set[str]:
+def _idle_operators(flows: ModelFlows) -> set[str]:
     """Those that no input can lead to, as in a branch for training, or to give a tensor."""
+    model, release = flows.model, flows.release
     try:
-        usages = follow_model(model, release).usages
+        usages = flows.flow().usages
     except Lost:
         return set()
     idle = {*model.operators, *model.inlined_operators} - usages.keys()

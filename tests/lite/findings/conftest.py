@@ -2,9 +2,7 @@ import warnings
 
 import pytest
 
-from selective.catalog.release import load_release
 from selective.commands.inputs import read_inputs
-from selective.core.options import SelectionOptions
 from selective.lite.findings import findings
 
 
@@ -42,11 +40,11 @@ def model_of(saved):
 
 
 @pytest.fixture
-def found():
+def found(study_of):
     """`found(path)` gives the findings of one input."""
 
     def find(path, **options):
-        return findings(read_inputs([path]), load_release(), SelectionOptions(**options))
+        return findings(study_of(read_inputs([path]), **options))
 
     return find
 

@@ -8,11 +8,8 @@ import torch
 from torch import nn
 from torch.ao import quantization
 
-from selective.catalog.release import load_release
 from selective.commands.inputs import read_inputs
-from selective.core.options import SelectionOptions
 from selective.lite.findings import findings
-from selective.lite.resolve.keep import what_is_kept
 
 
 @pytest.fixture(autouse=True)
@@ -53,10 +50,10 @@ def test_quantized_3d_convolutions(fbgemm, saved, verdicts):
 
 
 @pytest.mark.parametrize("opcode", ["FORK", "ENTER", "UNCHECKED_CAST"])
-def test_an_instruction_that_the_interpreter_lacks(model_of, opcode):
+def test_an_instruction_that_the_interpreter_lacks(model_of, study_of, opcode):
     inputs = read_inputs([model_of("return x + 1")])
     inputs.sources[0].model.code.functions[0].instructions.insert(1, (opcode, 0, 0))
-    (finding,) = findings(inputs, load_release(), SelectionOptions())
+    (finding,) = findings(study_of(inputs))
     assert (finding.severity, finding.code) == ("error", "unknown-instruction")
     assert opcode in finding.message
 
@@ -113,9 +110,9 @@ def test_a_call_that_only_some_inputs_make_is_shown(model_of, run_cli):
 
 
 @pytest.mark.parametrize("mode", ["typed", "traced", "safe"])
-def test_lapack_is_kept_for_a_root_that_needs_it(model_of, run_cli, tmp_path, mode):
+def test_lapack_is_kept_for_a_root_that_needs_it(model_of, study_of, run_cli, tmp_path, mode):
     def kept(model):
-        return what_is_kept(read_inputs([model]), load_release(), mode).resolution
+        return study_of(read_inputs([model]), mode).kept.resolution
 
     assert "lapack" not in kept(model_of("return torch.linalg.norm(x)")).parts
     solving = kept(model := model_of("return torch.linalg.solve(x, x)"))

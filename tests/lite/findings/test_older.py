@@ -13,7 +13,6 @@ from selective.commands.inputs import read_inputs
 from selective.core.bytecode import ERAS
 from selective.graph.schemas import default_schemas
 from selective.lite.building.objects.older_calls import older_call_texts
-from selective.lite.resolve.keep import what_is_kept
 from selective.read.models import read_model
 
 RELEASE = load_release()
@@ -39,10 +38,10 @@ def as_of(tmp_path):
     [("1_9", "1.9", "aten::div.Scalar_mode"), ("1_10", "1.11", "aten::div.Scalar_mode"),
      ("1_12", "2.0", "aten::floor_divide.Scalar")],
 )  # fmt: skip
-def test_an_old_model_is_followed_with_its_old_meaning(fixtures, name, era, divides_with):
+def test_an_old_model_is_followed_with_its_old_meaning(study_of, fixtures, name, era, divides_with):
     path = fixtures / f"older/torch_{name}.ptl"
     assert read_model(path).code.era == era
-    kept = what_is_kept(read_inputs([path]), RELEASE, "typed")
+    kept = study_of(read_inputs([path]), "typed").kept
     assert not kept.resolution.keeps_all_dtypes
     assert {(divides_with, "Long"), ("aten::einsum", "Float")} < kept.demand.profile.calls
     assert {divides_with, "aten::view_as_complex"} < kept.resolution.roots
@@ -80,10 +79,12 @@ def test_a_call_that_only_some_inputs_spoil_is_a_warning(fixtures, verdicts):
     ]
 
 
-def test_a_model_that_a_recent_pytorch_backported_means_what_it_does_today(model_of, tmp_path):
+def test_a_model_that_a_recent_pytorch_backported_means_what_it_does_today(
+    study_of, model_of, tmp_path
+):
     path = model_of("return torch.einsum('ij->j', [x]) // 2")
     assert _backport_for_mobile(str(path), str(tmp_path / "old.ptl"), 5)
-    kept = what_is_kept(read_inputs([tmp_path / "old.ptl"]), RELEASE, "typed")
+    kept = study_of(read_inputs([tmp_path / "old.ptl"]), "typed").kept
     assert ("aten::floor_divide.Scalar", "Long") in kept.demand.profile.calls
 
 

@@ -173,12 +173,10 @@ def test_the_gate_knows_the_part(served, folder, run_cli):
     assert "lapack" in run_cli("audit", served.folder).out
 
 
-def test_the_recipe_names_all_that_lapack_makes_kernels_call(served, folder):
-    from selective.catalog.release import load_release
-    from selective.lite.resolve.keep import what_is_kept
+def test_the_recipe_names_all_that_lapack_makes_kernels_call(study_of, served, folder):
 
     inputs = selective.read_inputs([folder / "selective.yaml"])
-    foreseen = what_is_kept(inputs, load_release(), "typed").resolution.operators
+    foreseen = study_of(inputs, "typed").kept.resolution.operators
     assert served.manifest["operators"].keys() <= foreseen.keys()
 
 

@@ -12,17 +12,17 @@ from selective.catalog.release import load_release
 from selective.catalog.store import dump_catalog, load_catalog
 from selective.core.findings import refuse
 from selective.core.model import StoredTensor
-from selective.core.options import SelectionOptions
+from selective.core.plan import Plan
 from selective.core.reasons import Reason
 from selective.lite.building.objects.jobs import EVERYTHING
 from selective.lite.building.objects.slices import Slicer
 from selective.lite.findings import findings
 from selective.lite.findings.deny import denied_in
-from selective.lite.gate.needs import study_inputs
+from selective.lite.gate.needs import wanted_by
 from selective.lite.resolve.closure import close, files_needed
-from selective.lite.resolve.demand import find_demand
 from selective.lite.resolve.parts import with_implied_parts
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.study import Study
 from selective.lite.resolve.traced import Trace, can_reach_tensors, unproven_share
 
 RELEASE = load_release()
@@ -35,12 +35,16 @@ def roots(*names):
     return Resolution(operators=reasons, roots=frozenset(names), backends=frozenset({"CPU"}))
 
 
+def study(inputs, mode, **options):
+    return Study.of(inputs, RELEASE, Plan(mode=mode, optimize="speed", **options))
+
+
 def demand_of(inputs, **options):
-    return find_demand(inputs, RELEASE, "traced", SelectionOptions(**options))
+    return study(inputs, "traced", **options).demand
 
 
 def require_runnable(inputs):
-    refuse(findings(inputs, RELEASE, SelectionOptions()))
+    refuse(findings(study(inputs, "typed")))
 
 
 def closure_of(path, **options):
@@ -193,7 +197,7 @@ def test_upgraders_come_with_any_root_that_has_one():
 def test_no_lock_needs_the_upgraders_by_name(pytorch_source):
     """Locks that were written when every runtime had them must still pass."""
     path = pytorch_source / "test/cpp/jit/upgrader_models/test_versioned_div_tensor_v2.ptl"
-    (needs,) = study_inputs(read_inputs([path]), RELEASE, "safe").lock.inputs.values()
+    (needs,) = wanted_by(study(read_inputs([path]), "safe")).lock.inputs.values()
     assert "aten::div.Tensor" in needs.roots and not needs.parts
 
 

@@ -12,7 +12,7 @@ from selective.binary.mangling import is_function, is_kernel_pointer
 from selective.binary.object_file import ObjectFile, read_object
 from selective.catalog.recipe import matches
 from selective.catalog.tuning import Tuning
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.reasons import Reason
 from selective.emit.header import render_header
 from selective.lite.building.objects.compiled import Compiled, with_live_dtypes

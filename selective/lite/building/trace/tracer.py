@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from selective.core.model import Model
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.reasons import Reason
 from selective.lite.building.objects.compiled import Compiled
 from selective.lite.building.objects.compiler import ObjectCompiler

@@ -9,7 +9,7 @@ from dataclasses import replace
 from selective.catalog.facts import Catalog, Reach
 from selective.catalog.recipe import matches
 from selective.catalog.release import Release
-from selective.core.options import ExtraEdges
+from selective.core.plan import ExtraEdges
 from selective.core.profile import Profile
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close, files_needed

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import product
 
 from selective.catalog.release import Release
-from selective.core.bytecode import Contents, Function
+from selective.core.bytecode import Function
 from selective.core.model import Model
 from selective.core.profile import Pairs, grouped
 from selective.graph.ir import Node
+from selective.graph.lifting.lifter import LiftedCode
 from selective.graph.schemas import schemas_of
 from selective.lite.resolve.typed.follower import Follower
 from selective.lite.resolve.typed.operators import Lost, Operators, Usage
@@ -60,45 +62,60 @@ def tensor_arguments(model: Model) -> list[str]:
     ]
 
 
-def follow_model(model: Model, release: Release, inputs: Pairs | None = None) -> Flow:
-    """Raises `Lost`. With no `inputs`, a tensor argument may have any dtype."""
-    if inputs is None:
-        inputs = frozenset((key, name) for key in tensor_arguments(model) for name in ALL_DTYPES)
-    return _follow_some(model, release, [each.name for each in _callable_functions(model)], inputs)
+class ModelFlows:
+    """One model's code, followed at most once for each set of input dtypes."""
+
+    def __init__(self, model: Model, release: Release) -> None:
+        self.model, self.release = model, release
+        self.code = LiftedCode(model.code, release) if model.code else None
+        self._flows: dict[tuple[tuple[Function, ...], Pairs], Flow | Lost] = {}
+
+    def with_only(self, smaller: Model) -> ModelFlows:
+        """Of the same code, with fewer methods to call."""
+        flows = copy(self)
+        flows.model = smaller
+        return flows
+
+    def flow(self, inputs: Pairs | None = None) -> Flow:
+        """Raises `Lost`. With no `inputs`, a tensor argument may have any dtype."""
+        if inputs is None:
+            inputs = frozenset(product(tensor_arguments(self.model), ALL_DTYPES))
+        return self._flow_of(tuple(_callable_functions(self.model)), inputs)
+
+    def bundled_dtypes(self) -> Pairs:
+        """Those of the inputs that the model holds as samples of its own. Raises `Lost`."""
+        if not (getters := dict(self.model.bundled_inputs)):
+            return frozenset()
+        functions = _callable_functions(self.model)
+        getting = tuple(each for each in functions if each.name in getters.values())
+        results = self._flow_of(getting, frozenset()).results
+        return frozenset(
+            (argument_key(function.name, place), dtype)
+            for function in functions
+            if function.name in getters
+            for place, _ in enumerate(_declared(function))
+            for dtype in dtypes_in(item_at(items(results[getters[function.name]]), place))
+        )
+
+    def _flow_of(self, methods: tuple[Function, ...], inputs: Pairs) -> Flow:
+        if self.code is None:
+            raise Lost("its code was not read")
+        if (methods, inputs) not in self._flows:
+            release = self.release
+            operators = Operators(schemas_of(release), release.dtype_rules, self.model.operators)
+            try:
+                self._flows[methods, inputs] = _follow(self.code, operators, methods, inputs)
+            except Lost as reason:
+                self._flows[methods, inputs] = reason
+        if isinstance(flow := self._flows[methods, inputs], Lost):
+            raise flow
+        return flow
 
 
-def bundled_dtypes(model: Model, release: Release) -> Pairs:
-    """Those of the inputs that the model holds as samples of its own. Raises `Lost`."""
-    if not (getters := dict(model.bundled_inputs)):
-        return frozenset()
-    results = _follow_some(model, release, getters.values(), frozenset()).results
-    return frozenset(
-        (argument_key(function.name, place), dtype)
-        for function in _callable_functions(model)
-        if function.name in getters
-        for place, _ in enumerate(_declared(function))
-        for dtype in dtypes_in(item_at(items(results[getters[function.name]]), place))
-    )
-
-
-def _follow_some(model: Model, release: Release, names: Collection[str], inputs: Pairs) -> Flow:
-    if model.code is None:
-        raise Lost("its code was not read")
-    methods = tuple(each for each in _callable_functions(model) if each.name in names)
-    return _follow(model.code, methods, model.operators, inputs, release)
-
-
-# Findings, the selection and the gate each ask about the same few models.
-@lru_cache(maxsize=64)
 def _follow(
-    code: Contents,
-    methods: tuple[Function, ...],
-    roots: tuple[str, ...],
-    inputs: Pairs,
-    release: Release,
+    code: LiftedCode, operators: Operators, methods: tuple[Function, ...], inputs: Pairs
 ) -> Flow:
-    operators = Operators(schemas_of(release), release.dtype_rules, roots)
-    follower, dtypes = Follower(code, operators, release), grouped(inputs)
+    follower, dtypes = Follower(code, operators), grouped(inputs)
 
     def argument(method: Function, place: int, annotation: str, default: object) -> Value:
         given = tensors(dtypes.get(argument_key(method.name, place), ()))

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 
-from selective.catalog.release import Release
-from selective.core.bytecode import Contents, Function
+from selective.core.bytecode import Function
 from selective.graph import ir
 from selective.graph.ir import Graph, Literal, Node
 from selective.graph.lifting.calls import Unliftable
-from selective.graph.lifting.lifter import lift
+from selective.graph.lifting.lifter import LiftedCode
 from selective.lite.resolve.typed.narrowing import Narrowing
 from selective.lite.resolve.typed.operators import Lost, Operators, Usage
 from selective.lite.resolve.typed.stored import StoredValues
@@ -43,8 +42,8 @@ _MOST_STEPS = 2_000_000
 class Follower:
     """Raises `Lost` for code that it cannot follow."""
 
-    def __init__(self, contents: Contents, operators: Operators, release: Release) -> None:
-        self._contents, self._release = contents, release
+    def __init__(self, code: LiftedCode, operators: Operators) -> None:
+        self._code, contents = code, code.contents
         self._heap, self._operators = operators.heap, operators
         self._stored = StoredValues(knows_ranks=operators.knows_ranks)
         self._module = self._stored.convert(contents.module)
@@ -85,7 +84,7 @@ class Follower:
         # The exporter renames classes whose names clash: in types, but not in method names.
         return [
             function
-            for function in self._contents.functions
+            for function in self._code.contents.functions
             if function.qualified_name.endswith(f".{name}")
             if function.qualified_name == f"{owner.type_name}.{name}"
             or (function.arguments and function.arguments[0][1] == owner.type_name)
@@ -106,7 +105,7 @@ class Follower:
         if self._steps > _MOST_STEPS:
             raise Lost("its code is too long")
         try:
-            graph = lift(function, self._contents, self._release).graph
+            graph = self._code.of(function).graph
         except Unliftable as reason:
             raise Lost(str(reason)) from None
         if len(graph.inputs) != len(self._entries[function]):

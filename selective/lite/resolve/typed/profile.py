@@ -11,16 +11,14 @@ from selective.catalog.release import Release
 from selective.core.dtypes import parse_dtype
 from selective.core.errors import InputError, did_you_mean, first_few
 from selective.core.inputs import Source
-from selective.core.model import Model
 from selective.core.profile import Pairs, Profile, grouped
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close_operators
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.typed.flow import (
     Flow,
+    ModelFlows,
     argument_key,
-    bundled_dtypes,
-    follow_model,
     tensor_arguments,
 )
 from selective.lite.resolve.typed.operators import Lost, Usage
@@ -34,13 +32,12 @@ class Profiled(NamedTuple):
     notes: list[str]
 
 
-def profile_model(
-    source: Source, model: Model, need: Resolution, release: Release, known: Pairs = frozenset()
-) -> Profiled:
+def profile_model(source: Source, flows: ModelFlows, need: Resolution, known: Pairs) -> Profiled:
     """`known` are a lock's or a build's input dtypes, for arguments that have no sample."""
+    model, release = flows.model, flows.release
     try:
-        inputs, notes = input_dtypes(source, model, release, known)
-        flow = follow_model(model, release, inputs)
+        inputs, notes = input_dtypes(source, flows, known)
+        flow = flows.flow(inputs)
     except Lost as reason:
         return Profiled(None, [f"every dtype and path is kept for it, because {reason}"])
     rules, dtypes = release.dtype_rules, flow.dtypes
@@ -60,10 +57,9 @@ def require_known_cuts(names: Collection[str], release: Release) -> None:
         raise InputError(f"there is no cut called {name!r}", hint=hint)
 
 
-def input_dtypes(
-    source: Source, model: Model, release: Release, known: Pairs
-) -> tuple[Pairs, list[str]]:
-    sampled = grouped({*_sample_dtypes(source), *bundled_dtypes(model, release)})
+def input_dtypes(source: Source, flows: ModelFlows, known: Pairs) -> tuple[Pairs, list[str]]:
+    model, release = flows.model, flows.release
+    sampled = grouped({*_sample_dtypes(source), *flows.bundled_dtypes()})
     recorded, usual = grouped(known), release.dtype_rules.usual_inputs
     # A compiled model refuses all other dtypes itself.
     insisted = model.code.input_dtypes if model.code else frozenset()

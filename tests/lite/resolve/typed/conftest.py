@@ -3,9 +3,7 @@ import warnings
 import numpy as np
 import pytest
 
-from selective.catalog.release import load_release
 from selective.commands.inputs import read_inputs
-from selective.lite.resolve.keep import what_is_kept
 
 
 @pytest.fixture
@@ -33,6 +31,6 @@ def scripted(tmp_path):
 
 
 @pytest.fixture
-def typed():
+def typed(study_of):
     """`typed(*arguments)` is what a typed build of these inputs keeps."""
-    return lambda *paths, **more: what_is_kept(read_inputs(paths, **more), load_release(), "typed")
+    return lambda *paths, **more: study_of(read_inputs(paths, **more), "typed").kept

@@ -12,7 +12,7 @@ import selective
 from selective.catalog.release import load_release
 from selective.core.bytecode import OPCODES
 from selective.core.profile import grouped
-from selective.lite.resolve.typed.flow import follow_model
+from selective.lite.resolve.typed.flow import ModelFlows
 from selective.lite.resolve.typed.operators import Lost
 from selective.read.models import read_model
 
@@ -93,7 +93,7 @@ def test_a_compiled_program_is_followed_through_its_checks(tmp_path):
     torch.export.save(program, tmp_path / "model.pt2")
     selective.compile_model(tmp_path / "model.pt2", tmp_path / "model.ptl")
     # With no inputs given, any dtype is tried.
-    usages = follow_model(read_model(tmp_path / "model.ptl"), load_release()).usages
+    usages = ModelFlows(read_model(tmp_path / "model.ptl"), load_release()).flow().usages
     assert (usages["aten::neg"].dtypes, usages["aten::add_.Tensor"].dtypes) == ({"Int"}, {"Double"})
 
 
@@ -200,9 +200,9 @@ def test_damaged_code_is_followed_or_given_up(fixtures, changes):
         code = functions[place % len(functions)].instructions
         code[place % len(code)] = tuple(instruction)
     try:
-        flow = follow_model(
+        flow = ModelFlows(
             replace(model, code=replace(model.code, functions=functions)), load_release()
-        )
+        ).flow()
     except Lost:
         assert changes
     else:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from selective.commands.inputs import read_inputs
-from selective.commands.lock import locked_mode, require_locked
 from selective.core.errors import VerificationError
 from selective.gate.lock_file import read_lock
 
@@ -43,20 +42,22 @@ def test_a_list_needs_more_than_a_typed_runtime_has(scripted, run_cli, write):
     assert (run.code, "every dtype and path of aten::neg" in run.out) == (1, True)
 
 
-def test_a_locked_build_keeps_all_that_the_lock_promises(scripted, run_cli):
+def test_a_locked_build_keeps_all_that_the_lock_promises(plan_of_build, scripted, run_cli):
     run_cli("lock", scripted(PLAIN))
     with pytest.raises(VerificationError, match="dtype Long"):
-        require_locked(read_inputs([scripted(PLAIN, FLOATS)]), None, None)
+        plan_of_build(read_inputs([scripted(PLAIN, FLOATS)]), Path("selective.lock"))
 
 
-def test_the_mode_of_the_project_or_the_lock_wins_over_the_default(scripted, run_cli, write):
+def test_the_mode_of_the_project_or_the_lock_wins_over_the_default(
+    plan_of_build, scripted, run_cli, write
+):
     model = scripted(PLAIN, FLOATS)
     run_cli("lock", model, "--mode", "traced")
     assert "traced mode" in run_cli("lock", model).out
-    assert locked_mode(read_inputs([model])) == "traced"
-    assert locked_mode(read_inputs([scripted(PLAIN, name="unrelated")])) is None
+    assert plan_of_build(read_inputs([model])).mode == "traced"
+    assert plan_of_build(read_inputs([scripted(PLAIN, name="unrelated")])).mode == "typed"
     write("selective.yaml", "version: 1\nmode: safe\nmodels: [model.ptl]")
-    assert locked_mode(read_inputs([])) is None
+    assert plan_of_build(read_inputs([])).mode == "safe"
     assert "safe mode" in run_cli("lock").out
 
 

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selective.builds.options import BuildOptions
-from selective.catalog.release import Release
 from selective.core.errors import InputError, ToolError, first_few
 from selective.core.inputs import Inputs
-from selective.core.options import SelectionOptions
 from selective.core.project import SAFE, TRACED, TYPED, Project
 from selective.lite.building.source.catalogs import catalog_path
 from selective.lite.building.source.pinned import pinned_tree
 from selective.lite.building.source.tree import SourceTree, require_submodules
 from selective.lite.building.source.workspace import has_fft
-from selective.lite.resolve.demand import Demand, find_demand, reached_by_kernels
+from selective.lite.resolve.demand import Demand, reached_by_kernels
 from selective.lite.resolve.graph_digest import graph_digest
-from selective.lite.resolve.modes import DEFAULT_MODE, chosen_mode, needs_machine, settled_mode
 from selective.lite.resolve.parts import FUNCTIONALIZATION
+from selective.lite.resolve.study import Study
 from selective.read.samples import Call, calls_of
 from selective.system.cache import digest, package_digest
 from selective.system.programs import require_program
@@ -32,7 +30,7 @@ from selective.toolchain.targets import Target
 _FFT_OPERATORS = ("aten::_fft_c2c", "aten::_fft_c2r", "aten::_fft_r2c")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """All that decides what is compiled."""
 
@@ -52,19 +50,18 @@ class Request:
 
 
 def prepare_request(
-    inputs: Inputs,
-    release: Release,
+    study: Study,
     own_tree: SourceTree | None,
     target: Target,
     options: BuildOptions,
     reporter: Reporter,
 ) -> Request:
     """Finds the faults that `findings` cannot, without compiling, and most before downloading."""
-    mode = chosen_mode(options.mode, inputs)
+    inputs, demand = study.inputs, study.demand
     calls = {source.name: calls_of(source) for source in inputs.sources}
     if own_tree:
         require_submodules(own_tree)
-    mode, demand = _demand_in(mode, inputs, release, options.selection_for(target), reporter)
+    _report_notes(study, reporter)
     if FUNCTIONALIZATION in demand.all_needs.parts:
         calls = {
             name: [*each, *(call.functionalized for call in each if call.method)]
@@ -85,41 +82,38 @@ def prepare_request(
         machine = find_machine(target, toolchain.platform, toolchain.emulator)
     except ToolError as error:
         instead = ""
-        if needs_machine(mode, demand):
-            stand_in = find_stand_in(target, toolchain, options.compiler)
-            if not stand_in:
-                # A trace cannot be made, and the default needs none.
-                selecting = options.selection_for(target)
-                mode, demand = _demand_in(DEFAULT_MODE, inputs, release, selecting, reporter)
-            instead = f"traced as {stand_in}, and " if stand_in else f"built in {mode} mode, and "
+        if study.settled_mode == TRACED and study.has_models:
+            if stand_in := find_stand_in(target, toolchain, options.compiler):
+                instead = f"traced as {stand_in}, and "
+            else:
+                # A trace cannot be made, and typed mode needs none.
+                study = study.under(replace(study.plan, mode=TYPED))
+                _report_notes(study, reporter)
+                instead = f"built in {study.settled_mode} mode, and "
         problem = f"{error.message}, so {target.name} is {instead}not verified."
         reporter.warn(f"{problem} {error.hint or ''}".strip())
-    tree = own_tree or pinned_tree(release, reporter)
-    _require_fft(tree, demand)
-    lto = options.lto and toolchain.has_lto
+    tree = own_tree or pinned_tree(study.release, reporter)
+    _require_fft(tree, study.demand)
     return Request(
-        inputs,
-        inputs.project or Project(Path()),
-        calls,
-        demand,
-        mode,
-        target,
-        toolchain,
-        tree,
-        machine,
-        stand_in,
-        lto,
+        inputs=inputs,
+        project=inputs.project or Project(Path()),
+        calls=calls,
+        demand=study.demand,
+        mode=study.settled_mode,
+        target=target,
+        toolchain=toolchain,
+        tree=tree,
+        machine=machine,
+        stand_in=stand_in,
+        lto=options.lto and toolchain.has_lto,
     )
 
 
-def _demand_in(
-    mode: str, inputs: Inputs, release: Release, options: SelectionOptions, reporter: Reporter
-) -> tuple[str, Demand]:
-    demand = find_demand(inputs, release, mode, options)
-    for note in demand.notes:
+def _report_notes(study: Study, reporter: Reporter) -> None:
+    inputs, mode = study.inputs, study.plan.mode
+    for note in study.demand.notes:
         reporter.note(note)
-    settled = settled_mode(mode, demand)
-    if settled == SAFE and mode == TRACED:
+    if study.settled_mode == SAFE and mode == TRACED:
         reporter.note(
             "there are no samples to trace, so every path and dtype is kept, as in safe mode."
             " NAME.npz beside NAME.ptl gives a smaller runtime"
@@ -131,7 +125,6 @@ def _demand_in(
             f"a list of operators does not say what they are given, so those of {first_few(lists)}"
             " keep every path and dtype, as in safe mode. The models give a smaller runtime"
         )
-    return settled, demand
 
 
 def _require_fft(tree: SourceTree, demand: Demand) -> None:
