@@ -3,10 +3,10 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
 
+import lazy_loader
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -55,7 +55,7 @@ def test_the_checkout_runs_when_another_copy_is_installed(wheel, tmp_path):
     """As after a plain `pip install .`: Python finds the package in the current folder first."""
     wheel.extractall(tmp_path / "site")
     # -S leaves out the hook of an editable install, which would find these packages itself.
-    paths = [tmp_path / "site", sysconfig.get_path("purelib")]
+    paths = [tmp_path / "site", Path(lazy_loader.__file__).parents[1]]
     program = (
         f"import sys; sys.path += {list(map(str, paths))!r}\n"
         "import selective.cli, selective.configs; print(selective.configs.__file__)\n"
