@@ -13,6 +13,7 @@ import os
 import sys
 import sysconfig
 import tempfile
+from importlib import metadata
 from pathlib import Path
 
 from inputs import Cost, measure
@@ -55,7 +56,7 @@ def registry_arguments(selection, folder):
         "RegisterKernels.h": "",
     }.items():
         (folder / "templates" / name).write_text(text)
-    packages = Path(sysconfig.get_path("purelib"))
+    packages = Path(metadata.distribution("executorch").locate_file(""))
     native = packages / "torchgen/packaged/ATen/native"
     return [
         *("--source-path", folder, "--install-dir", folder / "theirs"),
