@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sysconfig
 import traceback
@@ -12,7 +13,7 @@ import torch
 from selective.core.conditions import INPUT_CONDITION, MODEL_CHECK
 from selective.core.errors import SelectiveError
 
-_NOT_USERS = (str(Path(torch.__file__).parent), str(Path(__file__).parent.parent), "<")
+_NOT_USERS = (f"{Path(torch.__file__).parent}{os.sep}", f"{Path(__file__).parents[1]}{os.sep}", "<")
 _MOST_CHARACTERS = 700
 # Where the reason ends, and a listing of code or advice on debugging starts.
 _END = re.compile(r'\n\s*(?:File "|For more information|consider using|Caused by:|The error above)')

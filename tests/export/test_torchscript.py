@@ -1,5 +1,7 @@
 """What export cannot capture is scripted or traced, and is still right or refused."""
 
+from operator import attrgetter
+
 import pytest
 import torch
 from saving import (
@@ -13,6 +15,7 @@ from saving import (
     save_model,
 )
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import selective
@@ -53,10 +56,71 @@ def test_a_trace_checks_that_an_input_goes_its_way(path):
     assert_refuses(load(path), "must have dtype float32 and 2 dimensions", X.double())
 
 
+def only_traceable(function):
+    return Unscriptable(lambda x: function(x) if x.isfinite().all() else x)
+
+
 def test_a_trace_is_not_judged_on_empty_results(path):
     module = Unscriptable(lambda x: x[x > 100] if x.sum() > 0 else -x[x > 100])
     with pytest.raises(InputError, match="every result of forward is empty"):
         save_model(module, X, path)
+
+
+@pytest.mark.parametrize("asks", ["jit.is_tracing", "_C._get_tracing_state", "_C._is_tracing"])
+def test_a_trace_does_not_take_a_path_that_is_only_for_the_tracer(path, asks):
+    module = only_traceable(lambda x: x if attrgetter(asks)(torch)() else x.clamp(max=100))
+    assert save_model(module, X, path).is_traced
+    assert_same(load(path), module, X * 1000)
+
+
+def shortened(x, scale):
+    return F.interpolate(x[None], scale_factor=scale, recompute_scale_factor=True)
+
+
+def sliced_twice(x):
+    count = x.size(1) // 100
+    return x[count:] * sum([2, 3][count:])
+
+
+def halved_in_place(x):
+    length = same = x.size(1)
+    length *= 0.5
+    return x * length - same
+
+
+@pytest.mark.parametrize(
+    ("function", "refused"),
+    [
+        (lambda x: shortened(x, 0.7), ()),
+        (lambda x: shortened(x, 61 / x.size(1)), ()),
+        (lambda x: x * x.size(1) ** -1 + x / abs(-x.size(1) // 7 % 5 + 0.5), ()),
+        (halved_in_place, ()),
+        # In float32, 90 * 0.7 is 63 as well.
+        (lambda x: x[:, : int(x.size(1) * 0.7)], set(range(60, 200)) - {91}),
+        (lambda x: x if x.size(1) * 0.7 >= 63 else -x, range(91)),
+        (
+            lambda x: x + torch.tensor([x.size(1) // 10]).eq(7),
+            set(range(200)) - set(range(90, 100)),
+        ),
+        (
+            lambda x: x + sum(each == 9 for each in range(x.size(1) // 19)),
+            [*range(76), *range(95, 200)],
+        ),
+        (lambda x: torch._assert(True, f"a message with {x.shape}") or x + 1, ()),
+        (sliced_twice, range(100, 200)),
+        (lambda x: x[:, 1 : x.size(1) // 2].view(x.size(0), -1), ()),
+    ],
+)
+def test_a_trace_computes_with_sizes_as_python_does(path, function, refused):
+    module = only_traceable(function)
+    with allowing_refusals():
+        assert save_model(module, torch.rand(2, 91), path).is_traced
+    loaded = load(path)
+    for length in range(60, 200):
+        if length in refused:
+            assert_refuses(loaded, "does not go the way", torch.rand(2, length))
+        else:
+            assert_same(loaded, module, torch.rand(2, length))
 
 
 def test_a_size_of_one_has_a_trace_of_its_own(path):
