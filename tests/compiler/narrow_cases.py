@@ -3,7 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import nn
@@ -142,7 +142,9 @@ class Case:
     error: float = 1e-5
     """How far it may be from desktop PyTorch's answer, as a share of that answer's norm."""
 
-    def make(self, path, decompose=False):
+    is_decomposed: bool = False
+
+    def make(self, path):
         """Saves its program, and gives some inputs with desktop PyTorch's answers."""
         torch.manual_seed(0)
         with warnings.catch_warnings(), torch.no_grad():
@@ -150,7 +152,7 @@ class Case:
             inputs = [self.input(batch) for batch in (3, 1, 6)]
             module = self.quantise(copy.deepcopy(self.module().eval()), inputs[0])
             program = exported(module, inputs[0])
-            torch.export.save(program.run_decompositions() if decompose else program, path)
+            torch.export.save(program.run_decompositions() if self.is_decomposed else program, path)
             answers = map(module, inputs)
             return [
                 (x, y if isinstance(y, tuple) else (y,))
@@ -221,6 +223,10 @@ CASES = {
         Tokens, ids, precision(torch.bfloat16), "narrow_embedding narrow_linear", 1e-2
     ),
     "attention": Case(Attention, rows(), precision(torch.bfloat16), "narrow_linear", 1e-2),
+}
+CASES |= {
+    f"{name}_decomposed": replace(CASES[name], is_decomposed=True)
+    for name in ("int8_dynamic", "int4", "int4_dynamic", "pt2e_dynamic")
 }
 
 

@@ -16,9 +16,9 @@ def program(tmp_path_factory):
     folder = tmp_path_factory.mktemp("narrow")
 
     @cache
-    def make(name, decompose=False):
-        path = folder / f"{name}{decompose}.pt2"
-        return path, CASES[name].make(path, decompose)
+    def make(name):
+        path = folder / f"{name}.pt2"
+        return path, CASES[name].make(path)
 
     return make
 
@@ -44,11 +44,6 @@ def test_pytorchs_operators_give_the_same_answers(program, compiled, name):
         actual = model(x)
         actual = actual if isinstance(actual, tuple) else (actual,)
         assert max(map(distance, actual, expected)) <= CASES[name].error
-
-
-@pytest.mark.parametrize("name", ["pt2e_dynamic"])
-def test_they_are_known_after_decomposition_too(program, name):
-    assert narrow_calls(program(name, decompose=True)[0]) == CASES[name].calls
 
 
 @pytest.mark.parametrize("portable", [False, True])
@@ -81,6 +76,32 @@ def test_a_dequantised_tensor_that_is_written_to_is_a_copy(exported, compiled):
     model = compiled(exported(Writes(), x))
     for _ in range(2):
         torch.testing.assert_close(model(x), Writes()(x))
+
+
+@pytest.mark.parametrize(
+    ("widened", "scales"),
+    [
+        (lambda values: values.float(), (4, 1)),
+        (lambda values: values.float(), (1, 4)),
+        (lambda values: values.float(), (4,)),
+        (lambda values: values.to(torch.uint8), (4, 1)),
+        (lambda values: values.view(2, 8).float(), (2, 1)),
+        (lambda values: values.float().sub(values[:, :1].float(), alpha=2), (4, 1)),
+    ],
+)
+def test_what_only_resembles_dequantising_keeps_its_meaning(tmp_path, compiled, widened, scales):
+    class Scaled(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("values", torch.arange(-8, 8, dtype=torch.int8).view(4, 4))
+            self.register_buffer("scales", torch.rand(scales))
+
+        def forward(self, x):
+            return x @ (widened(self.values) * self.scales).view(4, 4).T
+
+    module, x, path = Scaled(), torch.rand(2, 4), tmp_path / "scaled.pt2"
+    torch.export.save(torch.export.export(module, (x,)).run_decompositions(), path)
+    torch.testing.assert_close(compiled(path)(x), module(x))
 
 
 def test_audit_names_a_weight_that_no_fast_kernel_takes(program, run_cli):

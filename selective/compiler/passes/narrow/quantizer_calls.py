@@ -33,8 +33,8 @@ class Call(NamedTuple):
     tensor: Argument
     grid: Grid
     """That of a choice has no scale or zero point."""
-    mapping: str
-    least: float
+    mapping: str = ""
+    least: float = LEAST_SCALE
     """The smallest scale that may be chosen."""
 
 

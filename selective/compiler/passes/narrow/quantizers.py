@@ -19,6 +19,7 @@ from selective.compiler.passes.narrow.affine import (
     sizes_of,
     typed,
 )
+from selective.compiler.passes.narrow.decomposed_calls import DecomposedCalls
 from selective.compiler.passes.narrow.quantizer_calls import Call, read_call
 from selective.compiler.passes.narrow_weights import LEAST_SCALE, ROUND, Narrow, Rounding, floats_of
 from selective.graph.arrays import array_of, computed_weight, layout_of
@@ -36,6 +37,7 @@ def lower_quantizers(graph: Graph, schemas: Schemas) -> Graph:
 class _Lowering:
     def __init__(self) -> None:
         self._makers: dict[Argument, Node] = {}
+        self._decomposed = DecomposedCalls()
         self._choices: dict[Argument, tuple[Call, Argument]] = {}
         """For each scale since the last write: the call that chose it, and its zero point."""
         self._rounded: dict[Argument, tuple[Value, Grid, Rounding]] = {}
@@ -45,7 +47,9 @@ class _Lowering:
         self._makers.update(dict.fromkeys(node.outputs, node))
         if node.blocks or short_name(node.operator).endswith("_"):
             self._choices.clear()
-        if not (call := read_call(node)):
+            self._decomposed.makers.clear()
+        self._decomposed.makers.update(dict.fromkeys(node.outputs, node))
+        if not (call := read_call(node) or self._recomposed(node)):
             return self._product(builder, node)
         of = node.outputs[0].type
         if call.action == "choose":
@@ -65,6 +69,19 @@ class _Lowering:
         # It becomes a copy if something writes to it.
         floats = builder.call("aten::lift_fresh_copy", meant, of=replace(of, dtype="Float"))
         return [builder.cast(floats, of.dtype or "Float")]
+
+    def _recomposed(self, node: Node) -> Call | None:
+        if calls := self._decomposed.quantizing(node):
+            choice, call = calls
+            self._choices[call.grid.scale] = choice, call.grid.zero_point
+            return call
+        if not (back := self._decomposed.dequantizing(node)):
+            return None
+        _, grid, _ = self._rounded.get(back.tensor, (None, None, None))
+        if grid and grid[:3] == back.grid[:3]:
+            return back._replace(grid=grid)
+        is_stored = all(isinstance(each, Weight | None) for each in (back.tensor, *back.grid[1:3]))
+        return back if is_stored else None
 
     def _quantized(self, builder: Builder, call: Call, of: Type) -> Value:
         floats, grid = _as_floats(builder, call)
@@ -125,12 +142,12 @@ class _Lowering:
                 pass
             case _:
                 return None
-        match self._given(left, "reshape"), self._given(scales, "reshape"):
+        match self._reshaped(left), self._reshaped(scales):
             case [integers, [-1, int() as depth]], [scale, [-1, 1]] if integers in self._rounded:
                 rounded, grid, (name, (_, steps)) = self._rounded[integers]
             case _:
                 return None
-        if grid.scale is not scale or name != "rows" or not steps:
+        if grid.scale is not self._decomposed.unviewed(scale) or name != "rows" or not steps:
             return None
         if (rounded.type.shape or (0,))[-1] != depth:
             return None
@@ -149,6 +166,9 @@ class _Lowering:
         return (
             node.arguments if node and short_name(node.operator).removesuffix("_") == name else ()
         )
+
+    def _reshaped(self, tensor: Argument) -> tuple[Argument, ...]:
+        return self._given(tensor, "reshape") or self._given(tensor, "view")
 
     def _uncast(self, tensor: Argument) -> Argument:
         while given := self._given(tensor, "to") or self._given(tensor, "_to_copy"):
@@ -191,7 +211,11 @@ def _narrow_weight(call: Call) -> Weight | None:
         return None
 
     def by_block(numbers: Argument) -> np.ndarray:
-        array = floats_of(numbers) if isinstance(numbers, Weight) else np.array(numbers or 0, "f4")
+        array = (
+            floats_of(numbers)
+            if isinstance(numbers, Weight)
+            else np.full(counts, numbers or 0, "f4")
+        )
         rows = np.moveaxis(array.reshape(counts), 1, -1).reshape(counts[0], -1)
         return np.broadcast_to(rows, (shape[0], rows.shape[1])).copy()
 
