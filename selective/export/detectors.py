@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -21,14 +21,14 @@ from selective.export.unseen_tracer import paused_tracer
 @contextmanager
 def traceable_detectors() -> Iterator[None]:
     with ExitStack() as patches:
-        for holder, name, new in _changes(sys.modules.get("torchvision")):
-            patches.enter_context(patch.object(holder, name, new))
+        # It may not be imported, or be a release that has other names.
+        with suppress(KeyError, AttributeError):
+            for holder, name, new in _changes(sys.modules["torchvision"]):
+                patches.enter_context(patch.object(holder, name, new))
         yield
 
 
 def _changes(vision: Any) -> Iterator[tuple[Any, str, Any]]:
-    if vision is None:
-        return
     detection, ops = vision.models.detection, vision.ops
     resize = partial(_resize, detection.transform._resize_image_and_masks)
     yield detection.transform, "_resize_image_and_masks", resize
@@ -36,8 +36,7 @@ def _changes(vision: Any) -> Iterator[tuple[Any, str, Any]]:
     # The module keeps these from its first image, and does not look at later ones.
     yield ops.poolers, "_setup_scales", paused_tracer()(ops.poolers._setup_scales)
     yield ops.poolers, "len", lambda each: each.size(0) if torch.is_tensor(each) else len(each)
-    # It chooses its method by the number of boxes. Importing torchvision may be all that a module
-    # does with it, so this is compiled only if it is called.
+    # It chooses its method by the number of boxes.
     chooser = import_module("torch.jit").script_if_tracing(ops.batched_nms)
     yield from ((holder, "batched_nms", chooser) for holder in (ops, ops.boxes))
 

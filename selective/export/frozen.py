@@ -78,12 +78,8 @@ def freeze(
     module: Any, methods: Sequence[Method], way: str, assumptions: tuple[str, ...] = ()
 ) -> Frozen:
     names = [each.name for each in methods]
-    # No optional pass: the compiler folds batch norms later. Here the rounding would change which
-    # boxes a detector keeps, and the comparison with the module would take that for a wrong answer.
+    # With none of PyTorch's optimisations: the compiler makes its own, after the comparison.
     frozen = _passes._freeze_module(module._c, names)
-    for name in names:
-        graph = frozen._get_method(name).graph
-        _passes._jit_pass_optimize_frozen_graph(graph, False)
     parameters = {name: frozen._get_method(name).schema.arguments[1:] for name in names}
     return Frozen(way, frozen._save_to_buffer_for_mobile(), parameters, assumptions)
 

@@ -9,6 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partialmethod
 from importlib import import_module
 from types import FrameType
 from typing import Any
@@ -74,7 +75,8 @@ class Checks:
         methods = {
             **{name: self._conversion(name) for name in (*_TO_TRUTH, *_TO_VALUE)},
             "__index__": self._as_index(),
-            "__len__": lambda tensor: int(tensor.size(0)),
+            "__len__": _length,
+            "__iter__": partialmethod(_items, torch.Tensor.__iter__),
         }
         with self._numbers.as_in_python(), ExitStack() as patches:
             for name, method in methods.items():
@@ -120,6 +122,17 @@ class Checks:
     def _note(self, place: str | None) -> None:
         if place:
             self.places[place] = None
+
+
+def _length(tensor: torch.Tensor) -> int:
+    return int(tensor.size(0))
+
+
+def _items(tensor: torch.Tensor, original: Callable[[torch.Tensor], Any]) -> Any:
+    """The interpreter would check their number only if one of them is used."""
+    items = original(tensor)
+    _length(tensor)
+    return items
 
 
 def _is_formatting(frame: FrameType) -> bool:

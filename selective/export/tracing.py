@@ -8,6 +8,7 @@ from __future__ import annotations
 import keyword
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -18,18 +19,58 @@ from selective.export.borrowing import borrowed
 from selective.export.bridge import Bridge, flattened
 from selective.export.detectors import traceable_detectors
 from selective.export.frozen import Frozen, freeze
-from selective.export.judge import TRACING
+from selective.export.judge import TRACING, Refusal, judge
 from selective.export.methods import Method
+from selective.export.probes import Probe
 from selective.export.reference import Subject
 from selective.export.trace_checks import Checks
 from selective.export.unseen_tracer import unseen_tracer
 from selective.export.values import Arguments, copied, leaves, map_tensors, tensors_in
 
-# A constant made from Python's numbers, and a loop whose length the interpreter checks.
+_MOST_TRACES = 4
+# A constant made from Python's numbers, and a loop whose length is checked.
 _HARMLESS = ("safely ignore", "Iterating over a tensor")
 
 
-def trace(subject: Subject, cases: Mapping[str, Sequence[Arguments]]) -> Frozen:
+def trace(subject: Subject) -> tuple[Frozen, list[Refusal]]:
+    for each in subject.references:
+        if each.outputs and not any(array.size for array in each.outputs.values()):
+            raise InputError(
+                f"every result of {each.method.name} is empty, so a trace cannot be compared"
+                " with the module. Give an example that has results"
+            )
+    # The example may take a shortcut, as for a batch of one, where the long way is right for both.
+    general = {each.method.name: each.probes[0].arguments for each in subject.references}
+    examples = {each.method.name: each.method.example for each in subject.references}
+    if any(general[name] is not examples[name] for name in examples):
+        with suppress(Exception):
+            return _with_ones(subject, general)
+    return _with_ones(subject, examples)
+
+
+def _with_ones(subject: Subject, first: dict[str, Arguments]) -> tuple[Frozen, list[Refusal]]:
+    """A size of 1 that goes another way, as one token does, gets a trace of its own."""
+    cases = {name: [given] for name, given in first.items()}
+    traced = _traced(subject, cases)
+    refusals = judge(traced, subject)
+    for refusal in sorted(refusals, key=lambda each: each.probe.ones):
+        method, probe = refusal.method, refusal.probe
+        own = cases[method.name]
+        is_open = any(each.probe is probe for each in refusals) and len(own) < _MOST_TRACES
+        if is_open and probe.ones > Probe("", own[0]).ones:
+            with suppress(Exception):  # The traces so far are right without it.
+                more = _traced(subject, cases | {method.name: [*own, probe.arguments]})
+                if len(fewer := judge(more, subject)) < len(refusals):
+                    traced, refusals = more, fewer
+                    own.append(probe.arguments)
+    for each in subject.references:
+        if 0 < sum(refusal.method is each.method for refusal in refusals) == len(each.probes) - 1:
+            places = ", ".join(traced.assumptions[:3])
+            raise InputError(f"{each.method.name} would take nothing but the example ({places})")
+    return traced, refusals
+
+
+def _traced(subject: Subject, cases: Mapping[str, Sequence[Arguments]]) -> Frozen:
     """Each method takes only the arguments that hold tensors. The rest become constants.
 
     It is traced on each of its cases, and runs the last one whose sizes of 1 the input has too.

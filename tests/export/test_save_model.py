@@ -274,7 +274,7 @@ def test_works_in_inference_mode(path):
             r"exporting: .*numpy.*\n  scripting: .*\n  tracing: .*NumPy.*test_save_model.py:\d+",
         ),
         (
-            Unscriptable(lambda x: x + torch.jit.is_tracing() + torch.compiler.is_compiling()),
+            Unscriptable(lambda x: x + torch.is_tensor(x.size(0)) + torch.compiler.is_compiling()),
             X,
             {},
             r"exporting: with the example, forward gives a wrong answer",

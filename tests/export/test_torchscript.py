@@ -107,6 +107,7 @@ def halved_in_place(x):
             [*range(76), *range(95, 200)],
         ),
         (lambda x: torch._assert(True, f"a message with {x.shape}") or x + 1, ()),
+        (lambda x: x * sum(1 for _ in x[0, ::100]), range(101, 200)),
         (sliced_twice, range(100, 200)),
         (lambda x: x[:, 1 : x.size(1) // 2].view(x.size(0), -1), ()),
     ],
