@@ -63,7 +63,7 @@ def from_torchvision(name):
     """The module, its example, and unseen inputs by their labels."""
     from torchvision.models import detection
 
-    make = partial(getattr(detection, name), weights=None, weights_backbone=None, num_classes=4)
+    make = partial(getattr(detection, name), weights=None, weights_backbone=None, num_classes=10)
     model = with_random_weights(make)
     faint = {f"faint-{h}x{w}": [picture(h, w, 0.1)] for h, w in ((200, 200), (300, 450))}
     # As a user has it: never called, and so with nothing remembered.
@@ -74,7 +74,8 @@ def from_torchvision(name):
         fresh.rpn.score_thresh = min(best_proposal(model, each) for each in faint.values()) + 1e-4
     highest = max(float(model(each)[0]["scores"].max()) for each in faint.values())
     getattr(fresh, "roi_heads", fresh).score_thresh = highest + 0.001
-    return fresh, [picture(240, 320)], faint | {f"{h}x{w}": [picture(h, w)] for h, w in SIZES}
+    busy = {f"{h}x{w}": [picture(h, w, 1 - n / 12)] for n, (h, w) in enumerate(SIZES)}
+    return fresh, [picture(240, 320)], faint | busy
 
 
 class Detr(torch.nn.Module):

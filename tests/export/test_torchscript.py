@@ -56,6 +56,12 @@ def test_a_trace_checks_that_an_input_goes_its_way(path):
     assert_refuses(load(path), "must have dtype float32 and 2 dimensions", X.double())
 
 
+def test_a_traces_lines_are_the_modules_own(path):
+    save_model(only_traceable(lambda x: x * (x.size(1) / 3)), X, path)
+    lines = path.with_suffix(".lines.json").read_text()
+    assert "test_torchscript.py" in lines and "traced_numbers.py" not in lines
+
+
 def only_traceable(function):
     return Unscriptable(lambda x: function(x) if x.isfinite().all() else x)
 

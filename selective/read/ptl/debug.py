@@ -42,7 +42,7 @@ _STATEMENT = re.compile(
 )
 _CASTS = {"bool": "aten::Bool", "int": "aten::Int", "float": "aten::Float", "str": "aten::str"}
 _FRAME = re.compile(r"^(.+)\((\d+)\): \S+$", re.MULTILINE)
-_PYTORCHS_FILE = re.compile(r"-packages/torch/|/torch/(?:nn|ao|jit)/")
+_PYTORCHS_FILE = re.compile(r"-packages/torch/|/torch/(?:nn|ao|jit)/|/selective/export/")
 
 _Place = tuple[str, int]
 """A code entry of the archive, and an offset in it."""
