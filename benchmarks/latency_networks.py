@@ -7,6 +7,8 @@ import torch
 from pretrained_models import MODELS, USUAL_MODELS, FirstOutput, vision_library
 
 SUFFIXES = (".npz", ".pt2", ".trace.ptl", ".onnx", ".pte")
+# With free sizes it calls `math.ceil`, which `torch.export.save` cannot write.
+FIXED_PROGRAMS = ("mobilevit_xxs",)
 TOKENS = {"minilm": 128, "distilgpt2": 33}
 
 
@@ -76,13 +78,17 @@ def _network(name):
     return module.eval(), (torch.randn(1, 3, side, side),)
 
 
-def _write(suffix, module, inputs, path):
+def _write(name, suffix, module, inputs, path):
     if suffix == ".npz":
         outputs = torch.utils._pytree.tree_leaves(module(*inputs))
         arrays = {f"input_{place}": each for place, each in enumerate(inputs)}
         np.savez(path, **arrays, **{f"output_{n}": each for n, each in enumerate(outputs)})
     elif suffix == ".pt2":
-        torch.export.save(torch.export.export(module, inputs), path)
+        # Ours alone takes other sizes too. The peers' are fixed, which suits them best.
+        free = torch.export.ShapesCollection()
+        for each in () if name in FIXED_PROGRAMS else inputs:
+            free[each] = dict.fromkeys(range(1, each.dim()), torch.export.Dim.AUTO)
+        torch.export.save(torch.export.export(module, inputs, dynamic_shapes=free), path)
     elif suffix == ".trace.ptl":
         torch.jit.trace(module, inputs, check_trace=False)._save_for_lite_interpreter(str(path))
     elif suffix == ".onnx":
@@ -108,5 +114,5 @@ def export(name, folder, suffixes=SUFFIXES):
         module, inputs = _network(name)
         for suffix in missing:
             partial = folder / f"partial-{name}{suffix}"
-            _write(suffix, module, inputs, partial)
+            _write(name, suffix, module, inputs, partial)
             partial.rename(folder / f"{name}{suffix}")

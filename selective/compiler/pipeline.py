@@ -107,10 +107,7 @@ def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Modu
     ]
     module = module.with_graphs(partial(_run, simplifying, schemas=schemas))
     module = fold_constants(with_ways_chosen(module, schemas, usable, plain), schemas)
-    passes: list[Pass] = [
-        drop_dead_code,
-    ]
-    module = module.with_graphs(partial(_run, passes, schemas=schemas))
+    module = module.with_graphs(partial(_run, [drop_dead_code], schemas=schemas))
     if not options.portable:
         module = with_own_operators(module, schemas, options.own_operators)
         module = with_narrow_operators(module, schemas, usable, plain)

@@ -347,8 +347,40 @@ def _linear():
     )
 
 
+def rms_norm(x):
+    return x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6)
+
+
+def rotated(x, cosines, sines):
+    half = x.shape[-1] // 2
+    return x * cosines + torch.cat((-x[..., half:], x[..., :half]), -1) * sines
+
+
+def _rows():
+    def norms(x, first, whole, last):
+        y = first(x)
+        by_root = y / torch.sqrt((y * y).mean(-1, keepdim=True) + 1e-5)
+        turned, gaps = y.transpose(0, 1), y[..., ::2]
+        pieces = (whole.weight * rms_norm(y), by_root, whole(y), rms_norm(turned))
+        return *map(last, pieces), rms_norm(gaps).sum(-1), rms_norm(turned), whole(y)
+
+    def rotations(x, first, last):
+        heads = first(x).unflatten(-1, (3, 6)).transpose(1, 2)
+        angles = x[:1, None, :, :6]
+        across = first(x).unflatten(-1, (6, 3)).permute(0, 3, 1, 2)
+        turned = (rotated(e, angles.cos(), angles.sin()) for e in (heads, across))
+        return *map(last, turned), rotated(heads, angles[0, 0].cos(), angles[0, 0].sin())
+
+    whole = nn.RMSNorm(18)
+    nn.init.normal_(whole.weight)
+    shapes, edges = [(2, 9, 12), (3, 151, 12)], [(0, 9, 12), (1, 1, 12), (2, 0, 12)]
+    for function, layers in ((norms, (whole, nn.Linear(18, 5))), (rotations, (nn.Linear(6, 2),))):
+        module = Net(function, (nn.Linear(12, 18), *layers)).eval()
+        yield function.__name__, Case(module, shapes, edges)
+
+
 def cases():
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        groups = (_convolutions(), _endings(), _between(), _memory(), _linear())
+        groups = (_convolutions(), _endings(), _between(), _memory(), _linear(), _rows())
         return {name: case for group in groups for name, case in group}

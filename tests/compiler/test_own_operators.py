@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 import torch
-from own_cases import Case, Net, norm
+from own_cases import Case, Net, norm, rms_norm, rotated
 from torch import nn
 from torch.nn import functional as F
 
@@ -105,6 +105,37 @@ def test_an_image_without_a_batch_needs_no_general_convolution(graph):
     assert not any(name.startswith("conv") for name in calls(fused))
     # It normalises the rows here, so it is no part of the convolution.
     assert any("batch_norm" in name for name in calls(fused))
+
+
+def test_an_rms_norm_is_one_call_with_its_gain(graph):
+    whole = nn.RMSNorm(8)
+    assert calls(graph(lambda x, a: a.weight * rms_norm(x), whole)) == {"@rms_norm": 1}
+    assert calls(graph(lambda x, a: a(x), whole)) == {"@rms_norm": 1}
+
+
+@pytest.mark.parametrize(
+    "almost",
+    [
+        lambda x: x * torch.rsqrt(x.pow(2).mean(-2, keepdim=True) + 1e-6),
+        lambda x: x * torch.rsqrt((x + 1).pow(2).mean(-1, keepdim=True) + 1e-6),
+        lambda x: torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6) * x.mul_(2),
+        lambda x: rms_norm(x.double()),
+    ],
+)
+def test_what_is_almost_an_rms_norm_stays(graph, almost):
+    assert "@rms_norm" not in calls(graph(lambda x: almost(x + 1)))
+
+
+def test_a_rotation_is_one_call_unless_its_strides_show(graph):
+    def turned(x, first=slice(4), sign=torch.neg):
+        return x * x.cos() + torch.cat((sign(x[..., 4:]), x[..., first]), -1) * x.sin()
+
+    last = nn.Linear(8, 2)
+    found = calls(graph(lambda x, a: a(rotated(x, x.cos(), x.sin())), last))
+    assert found == {"cos": 1, "sin": 1, "@rotate": 1, "@linear": 1}
+    assert "@rotate" not in calls(graph(turned))
+    assert "@rotate" not in calls(graph(lambda x, a: a(turned(x, slice(1, 5))), last))
+    assert "@rotate" not in calls(graph(lambda x, a: a(turned(x, sign=torch.abs)), last))
 
 
 def test_other_dtypes_are_left_to_pytorch(graph):

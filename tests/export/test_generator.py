@@ -107,6 +107,28 @@ def test_an_encoder_decoder_starts_again_with_each_input(path):
         assert_follows(forward_of(loaded), ids, expected, [9])
 
 
+def test_narrow_weights_shrink_the_file_and_give_its_samples_answers(path):
+    model = tiny("t5", d_model=64, d_ff=128, d_kv=32)
+    saved = selective.save_generator(model, path, max_length=8, weights="int8", portable=True)
+    assert 0 < saved.weights.error <= 0.1
+    with zipfile.ZipFile(path) as archive:
+        stored = sum(each.file_size for each in archive.infolist() if "constants/" in each.filename)
+    assert 0 < stored < saved.weights.float32_size / 2
+    loaded, sample = load(path), np.load(saved.sample)
+    loaded.run_method("encode", torch.tensor(sample["input_0"]))
+    logits = forward_of(loaded)(sample["call_1.input_0"])
+    # A portable model rounds no activation.
+    np.testing.assert_allclose(logits, sample["call_1.float_0"], rtol=1e-3, atol=1e-3)
+
+
+def test_weights_that_are_too_narrow_are_refused(path):
+    with pytest.raises(selective.InputError, match="max_error is 1e-09"):
+        selective.save_generator(tiny("gpt2"), path, max_length=4, weights="int4", max_error=1e-9)
+    with pytest.raises(selective.InputError, match="weights must be"):
+        selective.save_generator(tiny("gpt2"), path, max_length=4, weights="int3")
+    assert not path.exists()
+
+
 def sees_the_whole_call():
     model = tiny("gpt2")
     model.transformer.drop.register_forward_hook(lambda _, __, x: x + x.mean(1, keepdim=True))

@@ -60,6 +60,17 @@ groups:
     sources: [operators/concatenate.cpp]
     schemas:
       - "selective::concatenate(Tensor[] inputs, int groups) -> Tensor"
+  rms_norm:
+    description: RMS norm over the last dimension
+    sources: [operators/rms_norm.cpp]
+    schemas:
+      - "selective::rms_norm(Tensor input, Tensor? gain, float epsilon) -> Tensor"
+  rotate:
+    description: rotary position embeddings
+    sources: [operators/rotate.cpp]
+    schemas:
+      # input * cosines + cat([-the second half of each row, the first half]) * sines
+      - "selective::rotate(Tensor input, Tensor cosines, Tensor sines) -> Tensor"
   layout:
     description: giving results PyTorch's strides
     sources: [operators/layout.cpp]

@@ -31,8 +31,22 @@ class Formulas:
             return None
         return self._makers.get(argument)
 
+    def arguments_of(self, argument: Argument, *operators: str) -> tuple[Argument, ...]:
+        """Those of its maker, if that is one of these operators."""
+        maker = self.maker(argument)
+        return maker.arguments if maker and maker.operator in operators else ()
+
+    def averaged(self, argument: Argument) -> Argument:
+        """The tensor of whose rows it has the means, if it does."""
+        match self.arguments_of(argument, "aten::mean.dim"):
+            case [tensor, (-1,), True, None]:
+                return tensor
+        return None
+
     def is_float32(self, argument: Argument) -> bool:
         """A trace has no dtypes, but a layer gives that of its weight."""
+        if isinstance(argument, Weight):
+            return argument.type.dtype == "Float"
         while isinstance(argument, Value) and not self._aliasing.is_written(argument):
             node = self._makers.get(argument)
             if argument.type.dtype or node is None:

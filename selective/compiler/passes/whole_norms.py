@@ -33,17 +33,7 @@ def recognise_layer_norms(graph: Graph, schemas: Schemas) -> Graph:
 
 def _normalized(node: Node, formulas: Formulas) -> tuple[Value, float] | None:
     """The `x` and the epsilon of `(x - mean) / sqrt(variance + epsilon)`."""
-
-    def made_by(argument: Argument, *operators: str) -> tuple[Argument, ...]:
-        maker = formulas.maker(argument)
-        return maker.arguments if maker and maker.operator in operators else ()
-
-    def averaged(argument: Argument) -> Argument:
-        match made_by(argument, "aten::mean.dim"):
-            case [tensor, (-1,), True, None]:
-                return tensor
-        return None
-
+    made_by, averaged = formulas.arguments_of, formulas.averaged
     centred, scale = node.arguments
     root = "aten::sqrt" if node.operator == "aten::div.Tensor" else "aten::rsqrt"
     shifted = made_by(

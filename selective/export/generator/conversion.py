@@ -1,17 +1,15 @@
-"""A model's programs, run as the saved model will run them, and compiled."""
+"""A model's programs, run as the saved model will run them, and lowered."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from selective.compiler.files import write_compiled
 from selective.compiler.pipeline import CompileOptions, lowered_programs
 from selective.core.errors import InputError
 from selective.export.generator.caches import CacheLayout
@@ -21,7 +19,8 @@ from selective.export.generator.programs import Lengths, Programs, lengths_to_co
 from selective.export.generator.rooms import ROWS
 from selective.export.generator.steps import Encode, Step, decode
 from selective.graph.arrays import Computed
-from selective.graph.schemas import default_schemas
+from selective.graph.module import Module
+from selective.graph.schemas import Schemas
 
 
 class Conversion:
@@ -81,15 +80,16 @@ class Conversion:
         self._past += ids.shape[1]
         return logits
 
-    def write(self, path: Path, extra_files: Mapping[str, bytes], options: CompileOptions) -> None:
-        schemas, both = default_schemas(), {"forward": self._step, "encode": self._encode}
+    def module(
+        self, extra_files: Mapping[str, bytes], options: CompileOptions, schemas: Schemas
+    ) -> Module:
+        both = {"forward": self._step, "encode": self._encode}
         methods = {name: [each.stored for each in own.all] for name, own in both.items() if own.all}
         shapes = [tuple(each.shape) for each in self._growing]
         plan = Plan(self.max_length, shapes, len(self._fixed), self._input_rank)
         module = lowered_programs(methods, options, schemas, has_exact_ranges=True)
         stored = {name: _storage(content) for name, content in extra_files.items()}
-        module = replace(as_generator(module, plan, schemas), extra_files=stored)
-        write_compiled(module, path, options, schemas)
+        return replace(as_generator(module, plan, schemas), extra_files=stored)
 
 
 def _storage(content: bytes) -> Computed:

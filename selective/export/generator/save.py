@@ -12,11 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from selective.compiler.files import write_compiled
 from selective.compiler.pipeline import CompileOptions
 from selective.core.compiled import lines_beside
 from selective.core.errors import InputError, SelectiveError, ToolError
+from selective.export.narrow.report import WeightsReport
 from selective.export.samples import sample_file
 from selective.export.save import ExportWarning
+from selective.graph.schemas import default_schemas
 from selective.system.files import write_together
 from selective.system.kinds import COMPILED_MODEL, SAVED_SAMPLE, SOURCE_LINES
 from selective.system.ownership import require_replaceable
@@ -28,6 +31,8 @@ class SavedGenerator:
     sample: Path
     """A run of calls, with the logits that transformers gave."""
     extra_files: tuple[str, ...]
+    weights: WeightsReport | None = None
+    """What narrowing did, if it was asked for."""
 
 
 def save_generator(
@@ -35,6 +40,8 @@ def save_generator(
     path: str | os.PathLike[str],
     *,
     max_length: int,
+    weights: str | None = None,
+    max_error: float | None = None,
     processor: Any = None,
     log_mel: bool = False,
     encoder_input: Any = None,
@@ -44,6 +51,7 @@ def save_generator(
 
     It has the methods `forward(ids)`, `reset()` and, with an encoder, `encode(inputs)`.
     `max_length` is the most tokens that `forward` takes in all before it starts again.
+    `weights` and `max_error` are as in `save_model`, measured on text that the model writes.
     `processor` is the tokenizer or processor whose files go in the model: by default, the one from
     where the model was loaded. With `log_mel`, `encode` takes audio in place of its features.
     `encoder_input` is an example for an encoder that takes neither text nor log-mel features.
@@ -57,10 +65,14 @@ def save_generator(
     from selective.export.generator.extras import extra_files, processor_of
     from selective.export.generator.judge import Judge
     from selective.export.generator.log_mel import LogMel
+    from selective.export.generator.narrow import narrowing_of, with_narrow_answers
     from selective.export.generator.sources import sources_for
+    from selective.export.narrow.narrowing import require_setting
 
     path = Path(path)
     _require_usable(model, path, max_length)
+    if weights is not None or max_error is not None:
+        require_setting(weights, max_error)
     sample, lines = path.with_suffix(".npz"), lines_beside(path)
     require_replaceable(path, COMPILED_MODEL)
     require_replaceable(sample, SAVED_SAMPLE)
@@ -70,6 +82,7 @@ def save_generator(
         note = f"no tokenizer could be loaded from {model.name_or_path}. Pass one as `processor`."
         warnings.warn(f"{path.name}: {note}", ExportWarning, stacklevel=2)
     extras = extra_files(model, processor, max_length)
+    options, schemas, narrowing = CompileOptions(portable=portable), default_schemas(), None
     with ExitStack() as files:
         staged = Path(files.enter_context(TemporaryDirectory(prefix="selective-")), "model.ptl")
         with _in_float32(model) as lent:
@@ -77,9 +90,18 @@ def save_generator(
             sources = sources_for(lent, encoder_input, front)
             conversion = Conversion(lent, max_length, sources, front, files)
             run = Judge(lent, conversion, front).sample(sources)
-        conversion.write(staged, extras, CompileOptions(portable=portable))
+            if weights is not None:
+                source = sources[0] if sources else None
+                narrowing = narrowing_of(lent, conversion, source, front, (weights, max_error))
+                run = with_narrow_answers(run, conversion, narrowing)
+        module = conversion.module(extras, options, schemas)
+        if narrowing:
+            module = narrowing.applied(module, schemas)
+        write_compiled(module, staged, options, schemas)
         write_together({path: staged, lines: lines_beside(staged), sample: sample_file(run)})
-    return SavedGenerator(path, sample, tuple(sorted(extras)))
+    return SavedGenerator(
+        path, sample, tuple(sorted(extras)), narrowing.report if narrowing else None
+    )
 
 
 def _require_libraries() -> None:

@@ -13,11 +13,21 @@ from selective.export.generator.log_mel import LogMel
 from selective.export.generator.rooms import recall
 
 
+def encoded_of(model: Any, inputs: torch.Tensor, log_mel: LogMel | None) -> torch.Tensor:
+    features = log_mel(inputs) if log_mel else inputs
+    encoded: torch.Tensor = model.get_encoder()(**{model.main_input_name: features})[0]
+    return encoded
+
+
+def decoder_arguments(ids: torch.Tensor, encoded: torch.Tensor | None) -> dict[str, Any]:
+    if encoded is None:
+        return {"input_ids": ids}
+    return {"decoder_input_ids": ids, "encoder_outputs": BaseModelOutput(encoded)}
+
+
 def decode(model: Any, ids: torch.Tensor, cache: Any, encoded: torch.Tensor | None) -> Any:
     """With no `cache`, the model makes its own."""
-    given: dict[str, Any] = {"input_ids": ids}
-    if encoded is not None:
-        given = {"decoder_input_ids": ids, "encoder_outputs": BaseModelOutput(encoded)}
+    given = decoder_arguments(ids, encoded)
     if "logits_to_keep" in inspect.signature(model.forward).parameters:
         given["logits_to_keep"] = 1
     return model(**given, past_key_values=cache, use_cache=True, return_dict=True)
@@ -32,8 +42,7 @@ class Encode(torch.nn.Module):
 
     def forward(self, *flat_args: torch.Tensor) -> tuple[torch.Tensor, ...]:
         (inputs,) = flat_args
-        features = self.log_mel(inputs) if self.log_mel else inputs
-        encoded = self.model.get_encoder()(**{self.model.main_input_name: features})[0]
+        encoded = encoded_of(self.model, inputs, self.log_mel)
         # They do not depend on the token, so the compiler drops the rest of this step.
         step = decode(self.model, torch.zeros((1, 1), dtype=torch.int64), None, encoded)
         cross = getattr(step.past_key_values, "cross_attention_cache", None)

@@ -104,6 +104,7 @@ def whole_models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
     save = partial(selective.save_generator, max_length=MAX_LENGTH)
     save(tiny("mistral"), folder / "chat.ptl", processor=tokenizer())
+    save(tiny("mistral"), folder / "small.ptl", weights="int8")
     save(tiny("whisper"), folder / "speech.ptl", processor=extractor(), log_mel=True)
     return folder
 

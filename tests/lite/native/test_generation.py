@@ -47,6 +47,16 @@ def test_a_decoder_takes_any_split_and_survives_an_overflow(compiled_build, load
     assert json.loads(loaded.extra_files["generator.json"])["stop_tokens"] == [2]
 
 
+def test_narrow_weights_verify_and_stay_near_float32_for_any_split(compiled_build, load):
+    assert "small.ptl: matches small.npz" in compiled_build.printed
+    loaded, ids = load("small.ptl"), tokens(MAX_LENGTH)
+    expected = logits_after_each(tiny("mistral"), ids)[-1]
+    for split in SPLITS:
+        loaded.reset()
+        last = [loaded(each) for each in np.split(ids, np.cumsum(split)[:-1], 1)][-1]
+        assert 0 < np.linalg.norm(last - expected) / np.linalg.norm(expected) < 0.1
+
+
 @pytest.mark.parametrize("length", [1, 7001, 16000])
 def test_a_transcriber_takes_audio(load, length):
     audio = np.sin(np.arange(length, dtype=np.float32) ** 1.5 / 300) / 2

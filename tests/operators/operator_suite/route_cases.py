@@ -135,6 +135,13 @@ def _attention():
         # With the highest bar, some queries may see nothing.
         for mask in ("m", "m > 0", "m > 2"):
             yield _plain(f"{attend}(x, k, v, {mask})", finite, m=size, **memory)
+    # A few queries read the keys where they lie, and hidden keys are left out if they are finite.
+    for length in (1, 2, 7, 70):
+        few, hidden = inputs((2, 3, length, 40), **FINITE), "torch.ones_like(m).tril(60) > 0"
+        long = {"k": (2, 3, 150, 40), "v": (2, 3, 150, 40), "m": (length, 150)}
+        last = "torch.cat([{0}[:, :, 1:], {0}[:, :, :1] / 0], 2)"
+        for keys, values in (("k", "v"), (last.format("k"), "v"), ("k", last.format("v"))):
+            yield _plain(f"{attend}(x, {keys}, {values}, {hidden})", few, **long)
     heads = "x.transpose(1, 2)"
     tokens = inputs((1, 70, 2, 33), (2, 1, 1, 1), (1, 400, 1, 16), **FINITE)
     yield _plain(f"{attend}({heads}, {heads}, {heads}, None, 0.0, True)", tokens)

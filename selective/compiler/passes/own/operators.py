@@ -10,6 +10,7 @@ from selective.compiler.passes.own.fusion import Choices, Fusion
 from selective.compiler.passes.own.inferred import without_rank_checks
 from selective.compiler.passes.own.layers import CONVOLUTION, LINEAR, NARROW_LINEARS, batched_rank
 from selective.compiler.passes.own.layouts import restore_layouts
+from selective.compiler.passes.own.rows import with_row_operators
 from selective.compiler.passes.own.stored import StoredLayers
 from selective.compiler.passes.strides import views_as_reshapes
 from selective.graph.builder import Builder, rewritten
@@ -46,6 +47,7 @@ def _fused(graph: Graph, *, schemas: Schemas, choices: Choices, stored: StoredLa
     if any(short_name(node.operator) in _REMAKING for node in graph.walk()):
         linears = {LINEAR, *NARROW_LINEARS} & {*choices.operators}
         choices = Choices(linears, choices.unscaled, choices.untouched)
+    graph = with_row_operators(graph, schemas, choices.operators)
     if CONVOLUTION in choices.operators:
         graph = without_rank_checks(rewritten(graph, schemas, _with_batch), schemas)
     fusion = Fusion(graph, schemas, choices, stored)

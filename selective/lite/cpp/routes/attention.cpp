@@ -8,6 +8,7 @@
 #include <ATen/ExpandUtils.h>
 
 #include <atomic>
+#include <optional>
 
 namespace selective::routes {
 namespace {
@@ -29,33 +30,110 @@ struct Head {
   size_t log_step;
 };
 
+// The products of queries with keys, and of their weights with values.
+class Products {
+ public:
+  Products(const Head& head, size_t queries)
+      : keys_(head.keys),
+        values_(head.values),
+        // The kernels read past a row of keys unless its length is a multiple of four.
+        packs_(queries > kernels().rows || !keys_.has_dense_rows() || keys_.columns % 4),
+        packed_keys_(packs_ ? packed_size(keys_.columns, keys_.rows) : 0),
+        packed_values_(packed_size(packs_ ? keys_.rows : keys_at_a_time, keys_.columns)) {
+    if (!packs_) return;
+    pack(keys_.transposed(), nullptr, packed_keys_.get());
+    pack(values_, nullptr, packed_values_.get());
+  }
+
+  // Whether keys that have no weight can be left out. Zero times an infinity is a NaN.
+  bool may_skip() const {
+    return packs_ && are_finite(packed_keys_.get(), packed_size(keys_.columns, keys_.rows)) &&
+        are_finite(packed_values_.get(), packed_size(keys_.rows, keys_.columns));
+  }
+
+  // With the first `count` keys. A row of scores has room for all of them.
+  void score(const Matrix& queries, size_t count, float* to) const {
+    if (packs_) return multiply_packed(queries, packed_keys_.get(), count, to, keys_.rows);
+    // For a few queries, packing the keys would take longer than the product.
+    const Kernels& with = layer_kernels();
+    const Scratch packed(packed_size(queries.columns, queries.rows, with));
+    const Scratch turned(count * queries.rows);
+    pack(queries.transposed(), nullptr, packed.get(), with);
+    multiply_packed(
+        keys_.rows_from(0, count), packed.get(), queries.rows, turned.get(), queries.rows, with);
+    gather({turned.get(), queries.rows, count, 1, queries.rows}, to, keys_.rows);
+  }
+
+  void mix(const Matrix& weights, float* to) const {
+    const size_t width = values_.columns, panel = kernels().columns;
+    if (packs_) {
+      for (size_t column = 0; column < width; column += panel) {
+        const float* const packed = packed_values_.get() + packed_size(values_.rows, column);
+        multiply_packed(weights, packed, std::min(panel, width - column), to + column, width);
+      }
+      return;
+    }
+    const Scratch part(weights.rows * width);
+    for (size_t first = 0; first < weights.columns; first += keys_at_a_time) {
+      const Matrix some = weights.columns_from(first, keys_at_a_time);
+      pack(values_.rows_from(first, some.columns), nullptr, packed_values_.get());
+      multiply_packed(some, packed_values_.get(), width, first ? part.get() : to, width);
+      if (first) add(to, part.get(), to, weights.rows * width);
+    }
+  }
+
+ private:
+  // So many packed values stay in the first-level cache.
+  static constexpr size_t keys_at_a_time = 64;
+
+  const Matrix keys_, values_;
+  const bool packs_;
+  const Scratch packed_keys_, packed_values_;
+};
+
+// How many keys there are, up to the last that the mask shows to any of these queries.
+size_t keys_shown(const Matrix& mask, size_t first, size_t end) {
+  size_t most = 1;
+  for (size_t query = end; query-- > first;) {
+    const float* const row = mask.data + query * mask.row_step;
+    size_t count = mask.columns;
+    while (count > most && row[count - 1] == -INFINITY) --count;
+    most = count;
+  }
+  return most;
+}
+
 // Whether all went well. What is not finite is left to PyTorch.
 bool attend(const Head& head, size_t first, size_t end) {
-  const size_t keys = head.keys.rows, width = head.keys.columns, tile = 8 * kernels().rows;
-  const Scratch packed_keys(packed_size(width, keys)), packed_values(packed_size(keys, width));
+  const size_t keys = head.keys.rows, width = head.keys.columns;
+  const size_t tile = std::min(8 * kernels().rows, end - first);
+  const Products products(head, end - first);
   const Scratch queries(tile * width), scores(tile * keys), mixed(tile * width), sums(tile);
-  pack(head.keys.transposed(), nullptr, packed_keys.get());
-  pack(head.values, nullptr, packed_values.get());
+  std::optional<bool> may_skip;
   for (size_t start = first; start < end; start += tile) {
     const size_t rows = std::min(tile, end - start);
     gather(head.queries.rows_from(start, rows), queries.get(), width);
     multiply(queries.get(), head.scale, queries.get(), rows * width);
-    const size_t scored = head.is_causal ? std::min(keys, start + rows) : keys;
-    multiply_packed(
-        {queries.get(), rows, width, width, 1}, packed_keys.get(), scored, scores.get(), keys);
+    const size_t causal = head.is_causal ? std::min(keys, start + rows) : keys;
+    const size_t shown =
+        head.mask.data ? std::min(causal, keys_shown(head.mask, start, start + rows)) : causal;
+    if (shown < keys && !may_skip) may_skip = products.may_skip();
+    const bool skips = shown < keys && *may_skip;
+    const size_t scored = skips ? shown : causal, mixes = skips ? shown : keys;
+    products.score({queries.get(), rows, width, width, 1}, scored, scores.get());
     for (size_t row = 0; row < rows; ++row) {
-      const size_t query = start + row, seen = head.is_causal ? std::min(keys, query + 1) : keys;
+      const size_t query = start + row;
+      const size_t seen = head.is_causal ? std::min(scored, query + 1) : scored;
       float* const own = scores.get() + row * keys;
       if (head.mask.data) add(own, head.mask.data + query * head.mask.row_step, own, seen);
       const auto [largest, sum] = exponentials(own, own, seen);
       if (!std::isfinite(sum)) return false;
-      std::fill(own + seen, own + keys, 0.0f);
+      clear(own + seen, mixes - seen);
       // A query that may see nothing gives zeros.
       sums.get()[row] = sum == 0 ? 1 : sum;
       head.log_sums[query * head.log_step] = largest + std::log(sums.get()[row]);
     }
-    multiply_packed(
-        {scores.get(), rows, keys, keys, 1}, packed_values.get(), width, mixed.get(), width);
+    products.mix({scores.get(), rows, mixes, keys, 1}, mixed.get());
     if (!are_finite(mixed.get(), rows * width)) return false;
     for (size_t row = 0; row < rows; ++row) {
       float* const to = const_cast<float*>(head.output.data) + (start + row) * head.output.row_step;
@@ -98,7 +176,7 @@ IValue attention(const IValue* arguments) {
       arguments[6].isNone() ? 1 / std::sqrt(double(width)) : arguments[6].toDouble();
   float* const logs = writable(log_sums);
 
-  const double work = 2.0 * queries->numel() * keys->size(2);
+  const double work = 2.0 * std::max<double>(length, work_of_a_move) * keys->numel();
   const size_t band =
       pieces(length, std::min(pieces(tasks_for(work), items * heads), pieces(length, 128)));
   const size_t bands = pieces(length, band);
