@@ -43,7 +43,7 @@ def onnxruntime_rates(hub_name, weights, folder, threads, shapes, runs):
             times.append(time.perf_counter())
         return prompt / (times[1] - times[0]), tokens / (times[-1] - times[1])
 
-    return [np.max([rates(*each) for _ in range(runs)], 0) for each in shapes]
+    return [np.max([rates(*each) for _ in range(runs)], 0).tolist() for each in shapes]
 
 
 def gguf_file(hub_name, weights, folder):

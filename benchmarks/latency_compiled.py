@@ -150,7 +150,7 @@ def main():
     add("--model", action="append", choices=NAMES, help="the default is all")
     add("--form", action="append", choices=FORMS, help="the default is both")
     add("--section", action="append", choices=SECTIONS, help="the default is all")
-    add("--build", type=Path, help="use this build as it is")
+    add("--build", type=Path, help="use this build, and the compiled models, as they are")
     add("--seconds", type=float, default=3.0, help="for each network, at least")
     arguments = parser.parse_args()
     folder, forms = arguments.folder, arguments.form or list(FORMS)
@@ -158,7 +158,7 @@ def main():
     for name in arguments.model or NAMES:
         export(name, folder)
         networks.append(network := Network(name, folder, build))
-        for form in forms:
+        for form in () if arguments.build else forms:
             selective.compile_model(network.file(FORMS[form]), network.compiled(form))
     models = [each.compiled(form) for each in networks for form in forms]
     if not arguments.build and not command("build", *models, "-o", build):

@@ -21,6 +21,7 @@ from selective.compiler.passes.narrow.halves import widen_products
 from selective.compiler.passes.narrow.operators import with_narrow_operators
 from selective.compiler.passes.narrow.plain import PlainWeights
 from selective.compiler.passes.narrow.quantizers import lower_quantizers
+from selective.compiler.passes.narrow.roundings import simplify_roundings
 from selective.compiler.passes.newer_arguments import drop_newer_arguments
 from selective.compiler.passes.newer_operators import lower_newer_operators
 from selective.compiler.passes.own.operators import with_own_operators
@@ -107,7 +108,7 @@ def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Modu
     ]
     module = module.with_graphs(partial(_run, simplifying, schemas=schemas))
     module = fold_constants(with_ways_chosen(module, schemas, usable, plain), schemas)
-    module = module.with_graphs(partial(_run, [drop_dead_code], schemas=schemas))
+    module = module.with_graphs(partial(_run, [simplify_roundings, drop_dead_code], schemas=schemas))
     if not options.portable:
         module = with_own_operators(module, schemas, options.own_operators)
         module = with_narrow_operators(module, schemas, usable, plain)

@@ -65,6 +65,20 @@ class Images(nn.Module):
         return x, self.head(x.mean((2, 3)))
 
 
+class Residual(nn.Module):
+    """It writes to a rounded sum, and pools before a value that is used twice."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem, self.inner = nn.Conv2d(3, 32, 3, 2, 1), nn.Conv2d(32, 32, 3, padding=1)
+
+    def forward(self, x):
+        x = F.max_pool2d(F.relu_(self.stem(x)), 3, 2, 1)
+        y = self.inner(x)
+        y += x
+        return F.relu_(y)
+
+
 def layers(inputs=64):
     return nn.Sequential(nn.Linear(inputs, 96), nn.ReLU(), nn.Linear(96, 37, bias=False))
 
@@ -214,6 +228,9 @@ CASES = {
         layers, rows(), pt2e(is_per_channel=True, is_dynamic=True), "integer_linear", _FLIPS
     ),
     "pt2e_static": Case(Images, images, pt2e(is_per_channel=True), _STATIC, _FLIPS),
+    "pt2e_residual": Case(
+        Residual, images, pt2e(is_per_channel=True), "integer_convolution round_to_int8", _FLIPS
+    ),
     "pt2e_by_tensor": Case(layers, rows(), pt2e(), "integer_linear round_to_int8", _FLIPS),
     "pt2e_7_bits": Case(layers, rows(), pt2e(act_qmin=-64, act_qmax=63), "narrow_linear", _FLIPS),
     "float16": Case(

@@ -357,12 +357,15 @@ def rotated(x, cosines, sines):
 
 
 def _rows():
-    def norms(x, first, whole, last):
+    def norms(x, first, whole, centring, last):
         y = first(x)
         by_root = y / torch.sqrt((y * y).mean(-1, keepdim=True) + 1e-5)
         turned, gaps = y.transpose(0, 1), y[..., ::2]
         pieces = (whole.weight * rms_norm(y), by_root, whole(y), rms_norm(turned))
-        return *map(last, pieces), rms_norm(gaps).sum(-1), rms_norm(turned), whole(y)
+        # Equal values, with an epsilon that their rounding would swamp.
+        level = F.layer_norm(y[..., :1].expand_as(y) * 1000, [18], centring.weight, None, 1e-12)
+        pieces += (centring(y + 100), centring(turned), F.layer_norm(y, [18]), level)
+        return *map(last, pieces), centring(turned), rms_norm(gaps).sum(-1), rms_norm(turned), whole(y)
 
     def rotations(x, first, last):
         heads = first(x).unflatten(-1, (3, 6)).transpose(1, 2)
@@ -371,10 +374,12 @@ def _rows():
         turned = (rotated(e, angles.cos(), angles.sin()) for e in (heads, across))
         return *map(last, turned), rotated(heads, angles[0, 0].cos(), angles[0, 0].sin())
 
-    whole = nn.RMSNorm(18)
-    nn.init.normal_(whole.weight)
+    whole, centring = nn.RMSNorm(18), nn.LayerNorm(18)
+    for each in (whole.weight, centring.weight, centring.bias):
+        nn.init.normal_(each)
+    norming = (whole, centring, nn.Linear(18, 5))
     shapes, edges = [(2, 9, 12), (3, 151, 12)], [(0, 9, 12), (1, 1, 12), (2, 0, 12)]
-    for function, layers in ((norms, (whole, nn.Linear(18, 5))), (rotations, (nn.Linear(6, 2),))):
+    for function, layers in ((norms, norming), (rotations, (nn.Linear(6, 2),))):
         module = Net(function, (nn.Linear(12, 18), *layers)).eval()
         yield function.__name__, Case(module, shapes, edges)
 

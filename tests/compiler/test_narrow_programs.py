@@ -36,6 +36,12 @@ def test_known_patterns_go_to_our_operators(program, name):
     assert narrow_calls(program(name)[0]) == CASES[name].calls
 
 
+def test_a_static_residual_block_needs_none_of_pytorchs_kernels(program):
+    assert {"aten::clone", "aten::add_.Tensor", "aten::relu_"}.isdisjoint(
+        operators_of(program("pt2e_residual")[0])
+    )
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_pytorchs_operators_give_the_same_answers(program, compiled, name):
     path, calls = program(name)

@@ -107,6 +107,12 @@ def test_an_image_without_a_batch_needs_no_general_convolution(graph):
     assert any("batch_norm" in name for name in calls(fused))
 
 
+def test_a_layer_norm_is_ours_only_for_float32_rows(graph):
+    assert calls(graph(lambda x, a: a(x), nn.LayerNorm(8))) == {"@layer_norm": 1}
+    assert calls(graph(lambda x, a: a(x), nn.LayerNorm((8, 8)))) == {"layer_norm": 1}
+    assert calls(graph(lambda x, a: a(x), nn.LayerNorm(8), x=IMAGE.bfloat16())) == {"layer_norm": 1}
+
+
 def test_an_rms_norm_is_one_call_with_its_gain(graph):
     whole = nn.RMSNorm(8)
     assert calls(graph(lambda x, a: a.weight * rms_norm(x), whole)) == {"@rms_norm": 1}

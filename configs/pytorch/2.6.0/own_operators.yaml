@@ -60,10 +60,11 @@ groups:
     sources: [operators/concatenate.cpp]
     schemas:
       - "selective::concatenate(Tensor[] inputs, int groups) -> Tensor"
-  rms_norm:
-    description: RMS norm over the last dimension
-    sources: [operators/rms_norm.cpp]
+  norms:
+    description: layer norm and RMS norm over the last dimension
+    sources: [operators/norms.cpp]
     schemas:
+      - "selective::layer_norm(Tensor input, Tensor? gain, Tensor? bias, float epsilon) -> Tensor"
       - "selective::rms_norm(Tensor input, Tensor? gain, float epsilon) -> Tensor"
   rotate:
     description: rotary position embeddings

@@ -28,6 +28,7 @@ from selective.graph.ir import (
 )
 from selective.graph.schemas import Schemas
 
+LAYER_NORM = "selective::layer_norm"
 _SEE_STRIDES = SEE_MEMORY | {
     *("view", "view_as", "_unsafe_view", "view_as_complex", "view_copy", "view_as_complex_copy"),
     *("is_contiguous", "is_non_overlapping_and_dense", "is_strides_like_format", "sym_stride"),
@@ -85,7 +86,7 @@ def _tells(node: Node, told: set[Value], schemas: Schemas, aliasing: Aliasing) -
     name = short_name(node.operator)
     if name in _SEE_STRIDES or (name in _MAY_COPY and aliasing.is_written(node.arguments)):
         return True
-    if node.operator == LINEAR or plain_name(node) in _FORGET:
+    if node.operator in (LINEAR, LAYER_NORM) or plain_name(node) in _FORGET:
         return False
     if node.operator == "selective::mean" and node.arguments[1] is False:
         return False

@@ -1,4 +1,4 @@
-"""RMS norm and rotary position embeddings, which a model spells out in six or seven calls."""
+"""What transformers do to each row: layer norm, RMS norm and rotary position embeddings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from selective.compiler.passes.dead_code import drop_dead_code
 from selective.compiler.passes.formulas import Formulas, is_like, number_in
-from selective.compiler.passes.own.layouts import strides_that_matter
+from selective.compiler.passes.own.layouts import LAYER_NORM, strides_that_matter
 from selective.graph.aliasing import Aliasing
 from selective.graph.builder import Builder, rewritten
 from selective.graph.ir import Argument, Graph, Node, Value, Weight, type_of
@@ -17,20 +17,26 @@ from selective.graph.schemas import Schemas
 
 RMS_NORM, ROTATE = "selective::rms_norm", "selective::rotate"
 _Arguments = tuple[Argument, ...]
+_KEEP_DTYPE = (
+    *("aten::view", "aten::reshape", "aten::permute", "aten::transpose.int", "aten::contiguous"),
+    *("aten::flatten.using_ints", "aten::layer_norm"),
+)
 
 
 def with_row_operators(graph: Graph, schemas: Schemas, operators: Collection[str]) -> Graph:
     formulas, aliasing = Formulas(graph, schemas), Aliasing(graph, schemas)
     told = strides_that_matter(graph, schemas, aliasing)
+    every = {LAYER_NORM: _layer_norm, RMS_NORM: _rms_norm, ROTATE: _rotation}
+    finders = [each for each in every.items() if each[0] in operators]
 
     def whole(builder: Builder, node: Node) -> Sequence[Argument] | None:
-        for operator, find in ((RMS_NORM, _rms_norm), (ROTATE, _rotation)):
-            found = find(node, formulas) if operator in operators else None
-            if not found or aliasing.is_written(found):
+        for operator, find in finders:
+            found = find(node, formulas)
+            if not found or (operator != LAYER_NORM and aliasing.is_written(found)):
                 continue
-            # A norm of dense rows keeps its input's strides. Other results are contiguous.
+            # An RMS norm of dense rows keeps its input's strides. Other results are contiguous.
             has_rows = operator == RMS_NORM and (type_of(found[0]).strides or ())[-1:] == (1,)
-            if has_rows or node.outputs[0] not in told:
+            if operator == LAYER_NORM or has_rows or node.outputs[0] not in told:
                 builder.graph.nodes.append(replace(node, operator=operator, arguments=found))
                 return node.outputs
         return None
@@ -38,15 +44,40 @@ def with_row_operators(graph: Graph, schemas: Schemas, operators: Collection[str
     return drop_dead_code(rewritten(graph, schemas, whole), schemas)
 
 
+def _layer_norm(node: Node, formulas: Formulas) -> _Arguments | None:
+    match node.operator, node.arguments:
+        case "aten::layer_norm", [x, (width,), gain, bias, float(epsilon), _]:
+            given = [each for each in (gain, bias) if each is not None]
+            is_float32 = _is_no_narrower(x, formulas) if given else formulas.is_float32(x)
+            fits = all(_is_gain(e, width) for e in given) if given else _width_of(x) == width
+            return (x, gain, bias, epsilon) if is_float32 and fits else None
+    return None
+
+
+def _is_no_narrower(x: Argument, formulas: Formulas) -> bool:
+    """Than float32, as far as a trace shows. With a float32 gain, PyTorch refuses any wider."""
+    pending, seen = [x], set[Value]()
+    while pending:
+        if not isinstance(each := pending.pop(), Value) or each in seen:
+            continue
+        if formulas.is_float32(each):
+            return True
+        if not each.type.dtype:
+            seen.add(each)
+            pending += formulas.arguments_of(each, "aten::add.Tensor")[:2]
+            pending += formulas.arguments_of(each, *_KEEP_DTYPE)[:1]
+    return False
+
+
 def _rms_norm(node: Node, formulas: Formulas) -> _Arguments | None:
     match node.operator, node.arguments:
         case "aten::rms_norm", [x, (width,), gain, epsilon] if formulas.is_float32(x):
-            if _width_of(x) == width and (gain is None or _is_gain(gain, x)):
+            if _width_of(x) == width and (gain is None or _is_gain(gain, width)):
                 return x, gain, float(np.finfo(np.float32).eps) if epsilon is None else epsilon
     for first, second in _operands(node, "aten::mul.Tensor"):
         inner = formulas.maker(first) if isinstance(second, Weight) else None
         found = _unscaled_norm(inner, formulas) if inner else None
-        if found and _is_gain(second, found[0]):
+        if found and _is_gain(second, _width_of(found[0])):
             return found[0], second, found[2]
     return _unscaled_norm(node, formulas)
 
@@ -110,6 +141,6 @@ def _width_of(tensor: Argument) -> int:
     return last if isinstance(last, int) else 0
 
 
-def _is_gain(gain: Argument, x: Argument) -> bool:
+def _is_gain(gain: Argument, width: Argument) -> bool:
     of = type_of(gain)
-    return isinstance(gain, Weight) and (of.dtype, of.shape) == ("Float", (_width_of(x) or None,))
+    return isinstance(gain, Weight) and bool(width) and (of.dtype, of.shape) == ("Float", (width,))

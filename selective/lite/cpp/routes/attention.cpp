@@ -42,7 +42,7 @@ class Products {
         packed_values_(packed_size(packs_ ? keys_.rows : keys_at_a_time, keys_.columns)) {
     if (!packs_) return;
     pack(keys_.transposed(), nullptr, packed_keys_.get());
-    pack(values_, nullptr, packed_values_.get());
+    pack(values_, nullptr, packed_values_.get(), with_);
   }
 
   // Whether keys that have no weight can be left out. Zero times an infinity is a NaN.
@@ -55,12 +55,15 @@ class Products {
   void score(const Matrix& queries, size_t count, float* to) const {
     if (packs_) return multiply_packed(queries, packed_keys_.get(), count, to, keys_.rows);
     // For a few queries, packing the keys would take longer than the product.
-    const Kernels& with = layer_kernels();
-    const Scratch packed(packed_size(queries.columns, queries.rows, with));
+    const Scratch packed(packed_size(queries.columns, queries.rows, with_));
     const Scratch turned(count * queries.rows);
-    pack(queries.transposed(), nullptr, packed.get(), with);
-    multiply_packed(
-        keys_.rows_from(0, count), packed.get(), queries.rows, turned.get(), queries.rows, with);
+    pack(queries.transposed(), nullptr, packed.get(), with_);
+    for (size_t first = 0; first < count; first += keys_at_a_time) {
+      prefetch(keys_, first + keys_at_a_time);
+      const Matrix some = keys_.rows_from(first, std::min(keys_at_a_time, count - first));
+      float* const sums = turned.get() + first * queries.rows;
+      multiply_packed(some, packed.get(), queries.rows, sums, queries.rows, with_);
+    }
     gather({turned.get(), queries.rows, count, 1, queries.rows}, to, keys_.rows);
   }
 
@@ -69,23 +72,34 @@ class Products {
     if (packs_) {
       for (size_t column = 0; column < width; column += panel) {
         const float* const packed = packed_values_.get() + packed_size(values_.rows, column);
-        multiply_packed(weights, packed, std::min(panel, width - column), to + column, width);
+        multiply_packed(weights, packed, std::min(panel, width - column), to + column, width, with_);
       }
       return;
     }
     const Scratch part(weights.rows * width);
     for (size_t first = 0; first < weights.columns; first += keys_at_a_time) {
       const Matrix some = weights.columns_from(first, keys_at_a_time);
-      pack(values_.rows_from(first, some.columns), nullptr, packed_values_.get());
-      multiply_packed(some, packed_values_.get(), width, first ? part.get() : to, width);
+      prefetch(values_, first + keys_at_a_time);
+      pack(values_.rows_from(first, some.columns), nullptr, packed_values_.get(), with_);
+      multiply_packed(some, packed_values_.get(), width, first ? part.get() : to, width, with_);
       if (first) add(to, part.get(), to, weights.rows * width);
     }
   }
 
  private:
   // So many packed values stay in the first-level cache.
-  static constexpr size_t keys_at_a_time = 64;
+  static constexpr size_t keys_at_a_time = 56;
 
+  // Since the last token, the weights have pushed these rows out of every cache.
+  static void prefetch(const Matrix& matrix, size_t first) {
+    for (size_t row = first; row < std::min(matrix.rows, first + keys_at_a_time); ++row) {
+      for (size_t column = 0; column < matrix.columns; column += 16) {
+        __builtin_prefetch(matrix.data + row * matrix.row_step + column * matrix.column_step, 0, 2);
+      }
+    }
+  }
+
+  const Kernels& with_ = layer_kernels();
   const Matrix keys_, values_;
   const bool packs_;
   const Scratch packed_keys_, packed_values_;
