@@ -1,6 +1,7 @@
 """onnxruntime and ExecuTorch at a narrow precision, each quantised in its own usual way."""
 
 import copy
+from unittest.mock import patch
 
 import torch
 from torch import nn
@@ -12,7 +13,9 @@ def to_onnx(module, x, weights, path, calibration=()):
 
     wide = path.with_name("float32.onnx")
     if not wide.exists():
-        torch.onnx.export(module, (x,), wide, dynamo=False, input_names=["x"], opset_version=21)
+        # Looking for several texts in one row takes an operator that ONNX lacks.
+        with patch("transformers.masking_utils.find_packed_sequence_indices", lambda _: None):
+            torch.onnx.export(module, (x,), wide, dynamo=False, input_names=["x"], opset_version=21)
     if weights == "int4":
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
@@ -35,6 +38,17 @@ def to_onnx(module, x, weights, path, calibration=()):
         quantization.quantize_dynamic(wide, path, per_channel=True)
 
 
+def _with_linear_layers(module):
+    """A copy. The quantiser would pass over GPT-2's transposed ones."""
+    module = copy.deepcopy(module)
+    for name, each in list(module.named_modules()):
+        if type(each).__name__ == "Conv1D":
+            linear = nn.Linear(*each.weight.shape)
+            linear.weight, linear.bias = nn.Parameter(each.weight.t().contiguous()), each.bias
+            module.set_submodule(name, linear)
+    return module
+
+
 def with_pt2e(module, x, calibration):
     """Static if there is `calibration`, and otherwise dynamic."""
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer
@@ -43,8 +57,12 @@ def with_pt2e(module, x, calibration):
     config = xnnpack_quantizer.get_symmetric_quantization_config(
         is_per_channel=True, is_dynamic=not calibration
     )
-    quantizer = xnnpack_quantizer.XNNPACKQuantizer().set_global(config)
-    graph = torch.export.export(copy.deepcopy(module), (x,)).module()
+    quantizer = xnnpack_quantizer.XNNPACKQuantizer()
+    if calibration:
+        quantizer.set_global(config)
+    else:
+        quantizer.set_operator_type(torch.ops.aten.linear.default, config)
+    graph = torch.export.export(_with_linear_layers(module), (x,)).module()
     prepared = quantize_pt2e.prepare_pt2e(graph, quantizer)
     for each in calibration or [x]:
         prepared(each)

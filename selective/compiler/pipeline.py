@@ -108,7 +108,9 @@ def optimized(module: Module, options: CompileOptions, schemas: Schemas) -> Modu
     ]
     module = module.with_graphs(partial(_run, simplifying, schemas=schemas))
     module = fold_constants(with_ways_chosen(module, schemas, usable, plain), schemas)
-    module = module.with_graphs(partial(_run, [simplify_roundings, drop_dead_code], schemas=schemas))
+    module = module.with_graphs(
+        partial(_run, [simplify_roundings, drop_dead_code], schemas=schemas)
+    )
     if not options.portable:
         module = with_own_operators(module, schemas, options.own_operators)
         module = with_narrow_operators(module, schemas, usable, plain)

@@ -66,15 +66,17 @@ class Images(nn.Module):
 
 
 class Residual(nn.Module):
-    """It writes to a rounded sum, and pools before a value that is used twice."""
+    """It pools a rounded value, writes to another, and gives one weight two biases."""
 
     def __init__(self):
         super().__init__()
         self.stem, self.inner = nn.Conv2d(3, 32, 3, 2, 1), nn.Conv2d(32, 32, 3, padding=1)
+        self.twin = nn.Conv2d(32, 32, 3, padding=1)
+        self.twin.weight = self.inner.weight
 
     def forward(self, x):
         x = F.max_pool2d(F.relu_(self.stem(x)), 3, 2, 1)
-        y = self.inner(x)
+        y = self.twin(F.relu(self.inner(x)))
         y += x
         return F.relu_(y)
 

@@ -365,7 +365,13 @@ def _rows():
         # Equal values, with an epsilon that their rounding would swamp.
         level = F.layer_norm(y[..., :1].expand_as(y) * 1000, [18], centring.weight, None, 1e-12)
         pieces += (centring(y + 100), centring(turned), F.layer_norm(y, [18]), level)
-        return *map(last, pieces), centring(turned), rms_norm(gaps).sum(-1), rms_norm(turned), whole(y)
+        return (
+            *map(last, pieces),
+            centring(turned),
+            rms_norm(gaps).sum(-1),
+            rms_norm(turned),
+            whole(y),
+        )
 
     def rotations(x, first, last):
         heads = first(x).unflatten(-1, (3, 6)).transpose(1, 2)

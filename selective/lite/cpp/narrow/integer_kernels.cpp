@@ -144,4 +144,35 @@ void multiply_tile(
   }
 }
 
+void set_factors(const Rows& of, uint8_t* panels, const float* factors, const float* bias) {
+  const Panel panel(of);
+  for (size_t first = 0; first < of.outputs; first += panel.rows, panels += panel.step()) {
+    float* const to = reinterpret_cast<float*>(panels + panel.end());
+    for (size_t row = 0; row < min(panel.rows, of.outputs - first); ++row) {
+      to[row] = factors ? factors[first + row] : 1;
+      to[panel.rows + row] = bias ? bias[first + row] : 0;
+    }
+  }
+}
+
+bool can_gather(const Rows& of, size_t stretches) {
+  const Panel panel(of);
+  return of.format == Format::int8 && of.depth / stretches % panel.shuffle == 0 &&
+      panel.size() == panel.step() && panel.with.minmax.dqigemm[panel.with.mr - 1].function[0];
+}
+
+void gather_tile(
+    const Rows& of, const void** table, size_t stretches, size_t offset, size_t rows,
+    const xnn_qd8_quantization_params& rounding, const uint8_t* panels, size_t columns, float* to,
+    size_t to_step) {
+  const xnn_gemm_config& with = *integer_kernels(of.format);
+  const xnn_f32_minmax_params unclamped{{-INFINITY, INFINITY}};
+  // Some kernels load more than one.
+  xnn_qd8_quantization_params all[XNN_MAX_MR];
+  for (auto& each : all) each = rounding;
+  with.minmax.dqigemm[with.mr - 1].function[0](
+      rows, columns, of.depth / stretches, stretches * with.mr * sizeof(void*), table, panels, to,
+      to_step * sizeof(float), with.nr * sizeof(float), offset, nullptr, nullptr, &unclamped, all);
+}
+
 } // namespace selective::narrow

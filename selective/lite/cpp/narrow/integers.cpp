@@ -1,4 +1,5 @@
 // Layers whose activations are rounded to int8, and multiplied as integers.
+#include "../routes/addresses.h"
 #include "integer_kernels.h"
 #include "layers.h"
 #include "rounding.h"
@@ -42,9 +43,7 @@ class Integers final : public Multiplier {
       const Activations& left, size_t first, size_t end, const Rows& of, const uint8_t* panels,
       size_t columns, float* to, const Finish& finish) const override {
     const xnn_gemm_config& with = *integer_kernels(of.format);
-    const size_t panel = layout().panel_bytes(of);
-    const size_t width =
-        std::clamp<size_t>(cached_bytes / panel, 1, most_columns / with.nr) * with.nr;
+    const size_t panel = layout().panel_bytes(of), width = columns_at_a_time(of);
     const size_t step = !left.shares_rounding;
     for (size_t column = 0; column < columns; column += width, panels += width / with.nr * panel) {
       const size_t count = std::min(width, columns - column);
@@ -64,7 +63,53 @@ class Integers final : public Multiplier {
     }
   }
 
+  bool takes_factors(const NarrowWeight& weight, const Tensor& bias) const override {
+    if (weight.format != Format::int8) return false;
+    const auto values = [](const Tensor& of) { return of.defined() ? data(of) : nullptr; };
+    set_factors(weight, weight.packed(layout()), values(weight.factors), values(bias));
+    return true;
+  }
+
+  bool convolves(
+      const Shape& shape, const Activations& image, const Rows& of, const uint8_t* panels,
+      float* to, const Finish& finish) const override {
+    // Addresses are counted in floats.
+    Shape in_floats = shape;
+    in_floats.inputs /= sizeof(float);
+    const xnn_gemm_config& with = *integer_kernels(of.format);
+    const float* const values = reinterpret_cast<const float*>(image.data);
+    const size_t stretches = Addresses(in_floats, values, with.mr).stretches();
+    const auto& rounding = *image.roundings;
+    if (shape.inputs % sizeof(float) || std::isnan(rounding.inv_scale) || !can_gather(of, stretches))
+      return false;
+    const size_t pixels = shape.pixels(), width = columns_at_a_time(of);
+    const size_t blocks = pieces(of.outputs, width), panel = layout().panel_bytes(of);
+    const double work = double(pixels) * of.depth * of.outputs;
+    const size_t band = rounded_up(pieces(pixels, pieces(tasks_for(work), blocks)), with.mr);
+    const size_t bands = pieces(pixels, band);
+    spread(blocks * bands, work, [&](size_t task) {
+      const size_t column = task / bands * width, count = std::min(width, of.outputs - column);
+      const size_t first = task % bands * band, end = std::min(pixels, first + band);
+      Addresses addresses(in_floats, values, with.mr);
+      for (size_t pixel = first; pixel < end; pixel += with.mr) {
+        const size_t rows = std::min<size_t>(with.mr, end - pixel);
+        const size_t offset = addresses.move_to(pixel, rows);
+        float* const sums = to + pixel * of.outputs + column;
+        gather_tile(
+            of, addresses.table(), stretches, offset, rows, rounding,
+            panels + column / with.nr * panel, count, sums, of.outputs);
+        finish(sums, rows, count);
+      }
+    });
+    return true;
+  }
+
  private:
+  size_t columns_at_a_time(const Rows& of) const {
+    const size_t each = layout().panel_rows(of);
+    return std::clamp<size_t>(cached_bytes / layout().panel_bytes(of), 1, most_columns / each) * each;
+  }
+
   Rounder round_;
 };
 

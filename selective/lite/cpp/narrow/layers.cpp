@@ -62,6 +62,14 @@ void product(
   });
 }
 
+// It may read and write a little too far. A call would take longer than a short copy does.
+void copy_padded(const uint8_t* from, uint8_t* to, size_t length) {
+  constexpr size_t piece = XNN_EXTRA_BYTES;
+  if (length > 2 * piece) return void(std::memcpy(to, from, length));
+  std::memcpy(to, from, piece);
+  if (length > piece) std::memcpy(to + piece, from + piece, piece);
+}
+
 // What the kernel covers at each of these pixels, as a row. The image has its padding written out.
 Activations patches(const Shape& shape, const Activations& image, size_t first, size_t count) {
   const Axis &y = shape.y, &x = shape.x;
@@ -74,7 +82,7 @@ Activations patches(const Shape& shape, const Activations& image, size_t first, 
     const uint8_t* from = image.data + at / width * y.stride * line + at % width * x.stride * pixel;
     for (size_t tap = 0; tap < y.kernel; ++tap, from += y.dilation * line) {
       for (size_t step = 0; step < across; ++step, to += length) {
-        std::memcpy(to, from + step * x.dilation * pixel, length);
+        copy_padded(from + step * x.dilation * pixel, to, length);
       }
     }
   }
@@ -97,6 +105,7 @@ void convolve_item(
     image.rows = pixels;
     return product(with, image, of, packed, to, finish);
   }
+  if (with.convolves(shape, image, of, packed, to, finish)) return;
   const size_t band = rounded_up(pieces(gathered_bytes, of.depth * image.item_bytes), least_pixels);
   const size_t bands = std::max<size_t>(1, pixels / band);
   spread(bands, double(pixels) * of.depth * of.outputs, [&](size_t number) {
@@ -134,14 +143,19 @@ Tensor convolution(const IValue* arguments, const Multiplier& with) {
   std::optional<Image> added;
   if (!is_absent(arguments[6])) added = Image(arguments[6]).with_channels_last();
   const bool is_apart = added && !(*added == sizes && added->tensor.dim() == output.dim());
+  const uint8_t* const packed = weight.packed(with.layout());
+  // Layers that share a weight may have factors of their own.
+  const std::scoped_lock mine(weight.turn_of_packed());
+  const bool is_scaled = with.takes_factors(weight, bias);
   for (size_t item = 0; item < input.batch; ++item) {
     float* const to = writable(output) + item * shape.pixels() * weight.outputs;
     const Ending ending(
         is_apart ? Activation() : activation,
         added && !is_apart ? added->pixels_of(item) : Matrix{}, to, weight.outputs, false);
-    convolve_item(
-        with, shape, input, item, weight, weight.packed(with.layout()), to,
-        Scaled(weight, bias, to, ending));
+    const auto convolve = [&](const Finish& finish) {
+      convolve_item(with, shape, input, item, weight, packed, to, finish);
+    };
+    is_scaled ? convolve(ending) : convolve(Scaled(weight, bias, to, ending));
   }
   return is_apart ? combined(add, Image(output), *added, activation) : output;
 }

@@ -1,6 +1,7 @@
 // Linear layers and convolutions with narrow weights, by either way of multiplying.
 #pragma once
 
+#include "../routes/convolution.h"
 #include "weight.h"
 
 namespace selective::narrow {
@@ -23,6 +24,16 @@ struct Multiplier {
   virtual void multiply(
       const Activations& left, size_t first, size_t end, const Rows& of, const uint8_t* panels,
       size_t columns, float* to, const Finish& finish) const = 0;
+
+  // These two are short cuts for a convolution, and say whether they were taken.
+  // Puts the factors and the bias where the kernels apply them.
+  virtual bool takes_factors(const NarrowWeight&, const Tensor& /*bias*/) const { return false; }
+  // Reads an image with its padding written out, and makes no copy of each pixel's patch.
+  virtual bool convolves(
+      const Shape&, const Activations& /*image*/, const Rows&, const uint8_t* /*panels*/,
+      float* /*to*/, const Finish&) const {
+    return false;
+  }
 };
 
 // The arguments are those of `narrow_linear` and `narrow_convolution`.

@@ -55,6 +55,7 @@ static void use(struct xnn_gemm_config* config, int rows, int columns, void* one
   config->mr = rows, config->nr = columns, config->log2_kr = 3, config->log2_sr = 0;
   config->minmax.dqgemm[0].function[0] = (xnn_dqgemm_ukernel_fn)one_row;
   config->minmax.dqgemm[rows - 1].function[0] = (xnn_dqgemm_ukernel_fn)tile;
+  config->minmax.dqigemm[rows - 1].function[0] = NULL;
   config->pack_gemm_goi = (xnn_packw_gemm_goi_ukernel_fn)xnn_pack_qs8_gemm_goi_w;
 }
 #endif

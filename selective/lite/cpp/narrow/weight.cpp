@@ -2,8 +2,6 @@
 
 #include <c10/core/CPUAllocator.h>
 
-#include <mutex>
-
 namespace selective::narrow {
 namespace {
 
@@ -24,6 +22,7 @@ struct Packed {
   const Layout* layout;
   c10::DataPtr original;
   Scratch copy;
+  mutable std::mutex turn{};
 };
 
 // Through PyTorch's C++ API, several threads may run one model.
@@ -71,7 +70,7 @@ Tensor NarrowWeight::for_each_output(const IValue& optional) const {
   return values;
 }
 
-const uint8_t* NarrowWeight::packed(const Layout& layout) const {
+uint8_t* NarrowWeight::packed(const Layout& layout) const {
   const std::scoped_lock mine(turn);
   c10::StorageImpl& storage = *tensor_.storage().unsafeGetStorageImpl();
   c10::DataPtr& pointer = storage._mutable_data_ptr_no_checks();
@@ -99,6 +98,10 @@ const uint8_t* NarrowWeight::packed(const Layout& layout) const {
   if (is_in_place) made->original = std::move(pointer);
   storage.set_data_ptr_noswap({to, made.release(), free_packed, c10::kCPU});
   return to;
+}
+
+std::mutex& NarrowWeight::turn_of_packed() const {
+  return packed_of(tensor_.storage().data_ptr(), *this, nullptr)->turn;
 }
 
 void NarrowWeight::read(

@@ -4,6 +4,8 @@
 #include "../operators/operator.h"
 #include "rows.h"
 
+#include <mutex>
+
 namespace selective::narrow {
 
 using namespace operators;
@@ -23,7 +25,9 @@ class NarrowWeight : public Rows {
 
   // One for each output, and padded, or else undefined.
   Tensor for_each_output(const IValue& optional) const;
-  const uint8_t* packed(const Layout& layout) const;
+  uint8_t* packed(const Layout& layout) const;
+  // For whoever writes to it, once it is packed.
+  std::mutex& turn_of_packed() const;
   // `use` can fetch any row as it was stored, padded, whether the weight is packed by now or not.
   void read(c10::function_ref<void(c10::function_ref<const uint8_t*(size_t)>)> use) const;
 
