@@ -42,7 +42,8 @@ PEERS = {
     "onnxruntime": (narrow_peers.to_onnx, onnx_runner, ".onnx"),
     "ExecuTorch": (narrow_peers.to_executorch, executorch_runner, ".pte"),
 }
-TOKENS, EXAMPLES, UNSEEN, TURNS = 64, 3, 8, 7
+TOKENS, EXAMPLES, UNSEEN = 64, 3, 8
+SECONDS, RUNS_IN_A_TURN = 6, 3
 
 
 class Text(torch.nn.Module):
@@ -148,12 +149,14 @@ def row(name, weights, folder, build, peers):
         if weights == "static" or ("int" in weights and name != "resnet18"):
             runs |= {each: peer_runner(each, name, weights, folder) for each in peers}
         times = dict.fromkeys(runs, math.inf)
-        for key in [*runs] * TURNS:
-            started = time.thread_time()
-            runs[key]()
-            times[key] = min(times[key], 1000 * (time.thread_time() - started))
+        end = time.monotonic() + SECONDS
+        while time.monotonic() < end:
+            for key in (each for each in runs for _ in range(RUNS_IN_A_TURN)):
+                started = time.thread_time()
+                runs[key]()
+                times[key] = min(times[key], 1000 * (time.thread_time() - started))
     once = selective.BenchOptions(runs=1, warmup=0, operators=False)
-    peak = selective.bench_model(build, paths[0], None, once).peak_memory_bytes
+    peaks = [selective.bench_model(build, each, None, once).peak_memory_bytes for each in paths]
     size, whole = (each.stat().st_size for each in paths)
     shown = (f"{times[key]:.1f}" if key in times else "" for key in ("ours", "float32", *peers))
     return (
@@ -162,7 +165,9 @@ def row(name, weights, folder, build, peers):
         f"{size / whole:.3f}",
         measured,
         *shown,
-        f"{peak / size:.2f}",
+        f"{peaks[0] / 1e6:.0f}",
+        # All that the float32 model needs beyond its file stands for the runtime and activations.
+        f"{(peaks[0] - (peaks[1] - whole)) / size:.2f}",
     )
 
 
@@ -181,7 +186,8 @@ def main():
     build = given.build or given.folder / "out"
     if not (given.build or command("build", *sorted(paths), "-o", build)):
         raise SystemExit(1)
-    columns = ("MB", "over float32", "quality", "ours", "float32", *peers, "peak over file")
+    columns = ("MB", "over float32", "quality", "ours", "float32", *peers)
+    columns += ("peak MB", "that less activations, over the file")
     rows = (row(*case, given.folder, build, peers) for case in cases)
     table("Times are the least CPU milliseconds on one thread.", columns, rows)
 
