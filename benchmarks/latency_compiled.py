@@ -9,6 +9,10 @@ It needs what latency.py does, and executorch. FOLDER keeps each network's expor
 """
 
 import argparse
+import ctypes
+import importlib
+import multiprocessing
+import re
 import statistics
 import sys
 import time
@@ -18,7 +22,7 @@ from pathlib import Path
 import numpy as np
 from latency import FIRST_RESULT_ROUNDS, ONE_RUN, table
 from latency_networks import NAMES, PHONE_NETWORKS, export
-from latency_peers import executorch_runner, onnx_runner
+from latency_peers import EXECUTORCH_BINDING, executorch_runner, onnx_runner
 from pretrained import command
 
 import selective
@@ -29,7 +33,7 @@ from selective.builds.tolerance import Tolerance, compare
 
 FORMS = {"program": ".pt2", "trace": ".trace.ptl"}
 PEERS = {"onnxruntime": (onnx_runner, ".onnx"), "ExecuTorch": (executorch_runner, ".pte")}
-SECTIONS = ("one-thread", "two-threads", "first-result")
+SECTIONS = ("one-thread", "two-threads", "first-result", "memory")
 RUNS_IN_A_TURN = 3
 
 
@@ -132,13 +136,48 @@ def first_result(networks, forms, _):
             for _ in rounds
         )
         theirs = min(onnx_ms(network) for _ in rounds)
+        return network.name, f"{ours:,.1f}", f"{theirs:,.1f}", f"{ours / theirs:.2f}"
+
+    columns = ("ours", "onnxruntime", "ours / onnxruntime")
+    table("From a path to the first result: least milliseconds.", columns, map(row, networks))
+
+
+def memory(networks, forms, _):
+    def growth(network, runtime):
+        """In a copy of this process, which gives back the memory that it is not using."""
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+        before = peak_bytes()
+        with ExitStack() as stack:
+            if runtime in PEERS:
+                make, suffix = PEERS[runtime]
+                run = make(network.file(suffix), network.inputs, 1)
+            else:
+                run = network.our_runner(forms[0], 1, stack)
+            for _ in range(RUNS_IN_A_TURN):
+                run()
+            results.put(peak_bytes() - before)
+
+    def row(network):
+        sizes = []
+        for runtime in ("ours", *PEERS):
+            forking.Process(target=growth, args=(network, runtime)).start()
+            sizes.append(results.get(timeout=600))
+        model = network.compiled(forms[0])
         steady = selective.BenchOptions(runs=3, operators=False)
         peak = selective.bench_model(network.build, model, network.sample, steady).peak_memory_bytes
-        shares = (ours / theirs, peak / model.stat().st_size)
-        return network.name, f"{ours:,.1f}", f"{theirs:,.1f}", *(f"{each:.2f}" for each in shares)
+        shown = (f"{each / 1e6:.0f}" for each in sizes)
+        return network.name, *shown, f"{peak / model.stat().st_size:.2f}"
 
-    columns = ("ours", "onnxruntime", "ours / onnxruntime", "peak memory / file")
-    table("From a path to the first result: least milliseconds.", columns, map(row, networks))
+    # Importing is no part of it.
+    importlib.import_module(EXECUTORCH_BINDING)
+    forking = multiprocessing.get_context("fork")
+    results, columns = forking.Queue(), ("ours", *PEERS, "our whole process, over the file")
+    table("What loading and running add to the peak, in MB.", columns, map(row, networks))
+
+
+def peak_bytes():
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def main():
@@ -166,7 +205,7 @@ def main():
     problems = [
         f"{n.name}, {form}: {each}" for n in networks for form in forms for each in n.problems(form)
     ]
-    sections = dict(zip(SECTIONS, (one_thread, two_threads, first_result), strict=True))
+    sections = dict(zip(SECTIONS, (one_thread, two_threads, first_result, memory), strict=True))
     for name in arguments.section or SECTIONS:
         sections[name](networks, forms, arguments.seconds)
     return "\n".join(problems) or 0

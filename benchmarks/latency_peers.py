@@ -9,6 +9,7 @@ import torch
 from pretrained_models import MODELS, FirstOutput
 
 FEWEST_RUNS = 3
+EXECUTORCH_BINDING = "executorch.extension.pybindings.portable_lib"
 
 
 @torch.no_grad()
@@ -56,7 +57,7 @@ def torch_runner(path, inputs, threads):
 
 def executorch_runner(path, inputs, threads):
     """Likewise, on a program that is delegated to XNNPACK. All programs share the threads."""
-    binding = importlib.import_module("executorch.extension.pybindings.portable_lib")
+    binding = importlib.import_module(EXECUTORCH_BINDING)
     binding._unsafe_reset_threadpool(threads)
     module = binding._load_for_executorch(str(path))
     tensors = [torch.from_numpy(each) for each in inputs]

@@ -61,6 +61,8 @@ def with_pt2e(module, x, calibration):
     if calibration:
         quantizer.set_global(config)
     else:
+        # This step would turn the integers that are added to positions into floats.
+        quantizer.transform_for_annotation = lambda graph: graph
         quantizer.set_operator_type(torch.ops.aten.linear.default, config)
     graph = torch.export.export(_with_linear_layers(module), (x,)).module()
     prepared = quantize_pt2e.prepare_pt2e(graph, quantizer)

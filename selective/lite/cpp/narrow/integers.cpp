@@ -80,8 +80,8 @@ class Integers final : public Multiplier {
     const float* const values = reinterpret_cast<const float*>(image.data);
     const size_t stretches = Addresses(in_floats, values, with.mr).stretches();
     const auto& rounding = *image.roundings;
-    if (shape.inputs % sizeof(float) || std::isnan(rounding.inv_scale) || !can_gather(of, stretches))
-      return false;
+    if (shape.inputs % sizeof(float) || !can_gather(of, stretches)) return false;
+    if (std::isnan(rounding.inv_scale)) return false;
     const size_t pixels = shape.pixels(), width = columns_at_a_time(of);
     const size_t blocks = pieces(of.outputs, width), panel = layout().panel_bytes(of);
     const double work = double(pixels) * of.depth * of.outputs;
@@ -106,8 +106,8 @@ class Integers final : public Multiplier {
 
  private:
   size_t columns_at_a_time(const Rows& of) const {
-    const size_t each = layout().panel_rows(of);
-    return std::clamp<size_t>(cached_bytes / layout().panel_bytes(of), 1, most_columns / each) * each;
+    const size_t each = layout().panel_rows(of), panel = layout().panel_bytes(of);
+    return std::clamp<size_t>(cached_bytes / panel, 1, most_columns / each) * each;
   }
 
   Rounder round_;

@@ -57,7 +57,8 @@ IValue layer_norm(const IValue* arguments) {
 
 IValue rms_norm(const IValue* arguments) {
   const Tensor given = checked_floats(arguments[0]);
-  const bool is_dense = given.dim() && given.stride(-1) == 1 && given.is_non_overlapping_and_dense();
+  const bool is_dense =
+      given.dim() && given.stride(-1) == 1 && given.is_non_overlapping_and_dense();
   return normalized(
       is_dense ? given : contiguous(given), arguments[1], {}, arguments[2].toDouble(), false);
 }

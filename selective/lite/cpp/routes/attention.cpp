@@ -72,7 +72,8 @@ class Products {
     if (packs_) {
       for (size_t column = 0; column < width; column += panel) {
         const float* const packed = packed_values_.get() + packed_size(values_.rows, column);
-        multiply_packed(weights, packed, std::min(panel, width - column), to + column, width, with_);
+        const size_t count = std::min(panel, width - column);
+        multiply_packed(weights, packed, count, to + column, width, with_);
       }
       return;
     }
