@@ -79,6 +79,18 @@ def test_the_project_files_limits_are_enforced(fixtures, write, run_cli, setting
     assert not (project.parent / "out").exists()
 
 
+def test_the_total_budget_counts_the_library_and_the_model(out, fixtures, write, run_cli):
+    model = fixtures / "mobilenet_v2.ptl"
+    total = (out / "lib/libselective_runtime.so").stat().st_size + model.stat().st_size
+    for limit, code in ((total, 0), (total - 1, 1)):
+        settings = {"version": 1, "models": [str(model)], "max_total_size": limit}
+        project = write("selective.yaml", json.dumps(settings))
+        checking = ("check", project, "--build", out, "--no-lock", "--no-github")
+        for result in (run_cli("build", project, "-o", out), run_cli(*checking)):
+            assert result.code == code
+            assert not code or f"{total:,} bytes" in result.out + result.err
+
+
 def test_a_traced_file_builds_as_it_stands(build, mobilenet, fixtures):
     runtime = build(mobilenet.folder / "selected_operators.yaml")
     assert "not verified" in runtime.printed
