@@ -75,7 +75,7 @@ def from_torchvision(name):
     highest = max(float(model(each)[0]["scores"].max()) for each in faint.values())
     getattr(fresh, "roi_heads", fresh).score_thresh = highest + 0.001
     busy = {f"{h}x{w}": [picture(h, w, 1 - n / 12)] for n, (h, w) in enumerate(SIZES)}
-    return fresh, [picture(240, 320)], faint | busy
+    return fresh, [picture(240, 320, 1)], faint | busy
 
 
 class Detr(torch.nn.Module):
