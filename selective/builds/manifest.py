@@ -144,22 +144,10 @@ class _Versioned(Record, frozen=True, kw_only=True):
     format_version: int
 
 
-class Manifest(_Versioned, frozen=True, kw_only=True):
-    runtime: str
-    pytorch_version: PlainName
-    target: FolderName
-    platform: PlatformRecord
-    compiler: str
-    mode: str
-    traced_on: str | None
-    verified: bool
-    lto: bool
+class Holdings(Record, frozen=True, kw_only=True):
+    """What a library holds and why. It is the same for any weights."""
+
     library: LibraryRecord
-    shared_libraries: dict[PlainName, int]
-    """The sizes of those that a build of the first release needed beside it. Now empty."""
-    """The size of each that the library needs beside it."""
-    inputs: tuple[str, ...]
-    models: dict[str, ModelRecord]
     backends: tuple[str, ...]
     keeps_all_dtypes: bool
     operators: dict[str, OperatorRecord]
@@ -172,13 +160,30 @@ class Manifest(_Versioned, frozen=True, kw_only=True):
     """The operators and kernel tags that each one keeps out."""
     left_out_methods: tuple[str, ...] = ()
     corrections: tuple[str, ...] = ()
-    rig: bool = False
-    """It was built with stand-ins for the platform's own libraries, and does not run there."""
     unsampled_bytes: int = 0
     """An estimate of what a traced build holds only for the methods that have no sample."""
     optimize: PlainName | None = None
     """None for a build from before there were goals, which was tuned for neither."""
     tunings: tuple[PlainName, ...] = ()
+
+
+class Manifest(Holdings, frozen=True, kw_only=True):
+    format_version: int
+    runtime: str
+    pytorch_version: PlainName
+    target: FolderName
+    platform: PlatformRecord
+    compiler: str
+    mode: str
+    traced_on: str | None
+    verified: bool
+    lto: bool
+    shared_libraries: dict[PlainName, int]
+    """The sizes of those that a build of the first release needed beside it. Now empty."""
+    inputs: tuple[str, ...]
+    models: dict[str, ModelRecord]
+    rig: bool = False
+    """It was built with stand-ins for the platform's own libraries, and does not run there."""
     selective_version: str | None = None
     """Of the program that made the build. None before 0.2.0."""
 

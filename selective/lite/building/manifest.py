@@ -5,12 +5,12 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping
 from importlib.metadata import version
-from pathlib import Path
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from selective.builds.manifest import (
     FORMAT_VERSION,
+    Holdings,
     LibraryRecord,
     Manifest,
     ModelRecord,
@@ -18,9 +18,9 @@ from selective.builds.manifest import (
     PlatformRecord,
     ProfileRecord,
     ReasonRecord,
+    Record,
     SampleRecord,
 )
-from selective.builds.tolerance import Tolerance
 from selective.catalog.release import Release
 from selective.core.inputs import Source
 from selective.core.model import Model
@@ -38,34 +38,22 @@ from selective.lite.sizes.estimate import estimate_size
 from selective.read.ptl.weights import read_weights
 
 
-def describe_build(folder: Path, request: Request, kept: Kept, compiled: Compiled) -> Manifest:
-    """`folder` holds the linked library."""
-    resolution, platform = compiled.resolution, request.toolchain.platform
-    sources, library = request.inputs.sources, folder / platform.library
-    models = {s.name: _model(s, s.model, request, kept) for s in sources if s.model}
-    tracer = request.stand_in.target if request.stand_in else request.target
+class Linked(Record, frozen=True):
+    """What compiling and tracing found out. The cache keeps it beside the library."""
+
+    holdings: Holdings
+    unreached_roots: dict[str, tuple[str, ...]]
+    roots_run: dict[str, tuple[str, ...]]
+    """Both by traced model."""
+
+
+def describe_library(content: bytes, kept: Kept, compiled: Compiled, release: Release) -> Linked:
+    resolution, files = compiled.resolution, {job.name for job in compiled.jobs}
     dtypes: dict[str, dict[str, ReasonRecord]] = {}
     for (tag, dtype), reason in resolution.dtypes.items():
         dtypes.setdefault(tag, {})[dtype] = _record(reason)
-    content, release = library.read_bytes(), request.tree.release
-    files = {job.name for job in compiled.jobs}
-    return Manifest(
-        format_version=FORMAT_VERSION,
-        selective_version=version("selective"),
-        runtime=LITE,
-        pytorch_version=request.tree.version,
-        target=request.target.name,
-        platform=PlatformRecord.of(platform),
-        compiler=request.toolchain.description,
-        mode=request.mode,
-        traced_on=tracer.name if request.mode == TRACED and models else None,
-        verified=bool(models) and request.machine is not None and not request.target.rig,
-        rig=request.target.rig,
-        lto=request.lto,
+    holdings = Holdings(
         library=LibraryRecord(len(content), hashlib.sha256(content).hexdigest()),
-        shared_libraries={},
-        inputs=tuple(source.name for source in sources),
-        models=models,
         backends=tuple(sorted(resolution.backends)),
         keeps_all_dtypes=resolution.keeps_all_dtypes,
         operators={
@@ -84,23 +72,35 @@ def describe_build(folder: Path, request: Request, kept: Kept, compiled: Compile
         tunings=tuple(tunings_of(resolution, release)),
         unsampled_bytes=round(len(content) * _unsampled_share(kept, release)),
     )
+    return Linked(
+        holdings,
+        {name: tuple(roots) for name, roots in kept.unreached.items()},
+        {name: tuple(roots) for name, roots in kept.ran.items()},
+    )
 
 
-def with_weights(manifest: Manifest, request: Request, asked: Tolerance) -> Manifest:
-    """A cached build serves any weights, so those that it was verified with are added last."""
-    models = {
-        source.name: replace(
-            manifest.models[source.name],
-            weights=read_weights(source.model).digest,
-            outputs=tuple(c.outputs_digest for c in request.calls[source.name] if c.expected),
-            rtol=asked.rtol,
-            atol=asked.atol,
-            size=file_bytes([source.model]),
-        )
-        for source in request.inputs.sources
-        if source.model
-    }
-    return replace(manifest, models=models)
+def describe_build(request: Request, linked: Linked) -> Manifest:
+    sources = request.inputs.sources
+    models = {s.name: _model(s, s.model, request, linked) for s in sources if s.model}
+    tracer = request.stand_in.target if request.stand_in else request.target
+    return Manifest(
+        **asdict(linked.holdings),
+        format_version=FORMAT_VERSION,
+        selective_version=version("selective"),
+        runtime=LITE,
+        pytorch_version=request.tree.version,
+        target=request.target.name,
+        platform=PlatformRecord.of(request.toolchain.platform),
+        compiler=request.toolchain.description,
+        mode=request.mode,
+        traced_on=tracer.name if request.mode == TRACED and models else None,
+        verified=bool(models) and request.machine is not None and not request.target.rig,
+        rig=request.target.rig,
+        lto=request.lto,
+        shared_libraries={},
+        inputs=tuple(source.name for source in sources),
+        models=models,
+    )
 
 
 def _unsampled_share(kept: Kept, release: Release) -> float:
@@ -110,24 +110,29 @@ def _unsampled_share(kept: Kept, release: Release) -> float:
     return max(0, 1 - less / whole)
 
 
-def _model(source: Source, model: Model, request: Request, kept: Kept) -> ModelRecord:
+def _model(source: Source, model: Model, request: Request, linked: Linked) -> ModelRecord:
     name, is_run = source.name, request.machine is not None
-    profile = kept.demand.profiles.get(name)
+    profile = request.demand.profiles.get(name)
     return ModelRecord(
         fingerprint=model.fingerprint,
         graph=graph_digest(model, request.tree.release.catalog),
         roots=model.operators,
         methods={each.qualified_name: each.operators for each in model.methods},
-        unreached_roots=tuple(kept.unreached[name]) if name in kept.unreached else None,
+        unreached_roots=linked.unreached_roots.get(name),
         samples=tuple(
             SampleRecord.of(call.label, each.key, compared=call.expected is not None and is_run)
             for call in request.calls[name]
             for each in (call, *call.later)
             if each.key and (is_run or request.stand_in)
         ),
-        roots_run=tuple(kept.ran[name]) if name in kept.ran else None,
-        unsampled_methods=tuple(unsampled_methods(source)) if name in kept.ran else (),
+        roots_run=linked.roots_run.get(name),
+        unsampled_methods=tuple(unsampled_methods(source)) if name in linked.roots_run else (),
         typed=ProfileRecord.of(profile) if profile else None,
+        weights=read_weights(model).digest,
+        outputs=tuple(call.outputs_digest for call in request.calls[name] if call.expected),
+        rtol=request.tolerance.rtol,
+        atol=request.tolerance.atol,
+        size=file_bytes([model]),
     )
 
 

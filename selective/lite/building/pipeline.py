@@ -6,13 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from selective.builds.folder import BuildFolder
-from selective.builds.manifest import render_manifest
-from selective.builds.names import API_HEADER, API_SOURCES, MANIFEST_NAME
+from selective.builds.names import API_HEADER, API_SOURCES
 from selective.builds.options import BuildOptions
 from selective.builds.publish import publish
 from selective.core.findings import refuse
 from selective.lite.building.evidence import ObjectEvidence
-from selective.lite.building.manifest import describe_build
+from selective.lite.building.manifest import Linked, describe_build, describe_library
 from selective.lite.building.measure.record import record_sizes
 from selective.lite.building.objects.compiler import ObjectCompiler
 from selective.lite.building.objects.jobs import JobPlanner
@@ -39,8 +38,8 @@ def make_build(
     options: BuildOptions,
     extra_files: ExtraFiles,
     reporter: Reporter,
-) -> None:
-    """Fills the folder with all the files of a build, which is yet to be verified."""
+) -> Linked:
+    """Fills the folder with a build that is yet to be verified, and so has no manifest."""
     models = [each.model.fingerprint for each in request.inputs.sources if each.model]
 
     def compiler_for(target: Target, toolchain: Toolchain) -> ObjectCompiler:
@@ -69,7 +68,9 @@ def make_build(
     record_sizes(folder, compiler.planner.workspace, compiled, kept.needs)
     files = generated_files(compiled.resolution, release.catalog, compiled.registries)
     files[API_HEADER] = (API_SOURCES / API_HEADER).read_bytes()
-    build = BuildFolder(folder, describe_build(folder, request, kept, compiled))
-    files[MANIFEST_NAME] = render_manifest(build.manifest).encode()
     publish(files, folder)
+    library = (folder / request.toolchain.platform.library).read_bytes()
+    linked = describe_library(library, kept, compiled, release)
+    build = BuildFolder(folder, describe_build(request, linked))
     publish(extra_files(build, compiler.planner.workspace, reporter), folder)
+    return linked

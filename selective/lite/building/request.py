@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selective.builds.options import BuildOptions
+from selective.builds.tolerance import Tolerance
 from selective.core.errors import InputError, ToolError, first_few
 from selective.core.inputs import Inputs
 from selective.core.project import SAFE, TRACED, TYPED, Project
@@ -32,7 +33,7 @@ _FFT_OPERATORS = ("aten::_fft_c2c", "aten::_fft_c2r", "aten::_fft_r2c")
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """All that decides what is compiled."""
+    """All that decides what is compiled for one target, and how it is verified."""
 
     inputs: Inputs
     project: Project
@@ -47,6 +48,8 @@ class Request:
     stand_in: StandIn | None
     """Where to trace in that case."""
     lto: bool
+    tolerance: Tolerance
+    """What the command line gave."""
 
 
 def prepare_request(
@@ -106,6 +109,7 @@ def prepare_request(
         machine=machine,
         stand_in=stand_in,
         lto=options.lto and toolchain.has_lto,
+        tolerance=Tolerance(options.rtol, options.atol),
     )
 
 

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from selective.builds.manifest import Manifest, parse_manifest, render_manifest
+import msgspec
+
+from selective.builds.manifest import Manifest, Record, render_manifest
 from selective.builds.names import MANIFEST_NAME
 from selective.builds.options import BuildOptions
 from selective.builds.provenance import Provenance
 from selective.builds.result import Built
-from selective.builds.tolerance import Tolerance
-from selective.builds.verify import Check, verify
+from selective.builds.verify import verify
 from selective.core.errors import VerificationError, first_few
 from selective.core.project import TRACED
 from selective.core.weights import file_bytes
-from selective.lite.building.manifest import with_weights
+from selective.lite.building.manifest import Linked, describe_build
 from selective.lite.building.pipeline import ExtraFiles, make_build
 from selective.lite.building.request import Request, request_key
 from selective.lite.building.source.fetch import git_url
@@ -25,16 +29,22 @@ from selective.system.cache import (
     entry_names,
     file_digest,
     made_once,
+    read_index,
     recording_use,
     scratch_folder,
 )
 from selective.system.reporter import Reporter
 
 _SHARE_WORTH_A_WARNING = 0.03
-_ENTRIES = ".entries"
-"""In a cached build: the entries of the cache that went into it, one a line."""
+_INDEX = ".index.json"
 
-_Verified = tuple[dict[str, bytes], list[Check], list[str]]
+
+class _Index(Record, frozen=True):
+    """Of a cached build, which serves any weights and so holds no manifest."""
+
+    linked: Linked
+    entries: list[str]
+    """Those of the cache that went into it."""
 
 
 def build_all(
@@ -44,20 +54,63 @@ def build_all(
     for request in requests:
         if len(requests) > 1:
             reporter.step(f"Building for {request.target.name}")
-        files, checks, entries = _build(request, options, extra_files, reporter)
-        cached = parse_manifest(files[MANIFEST_NAME], MANIFEST_NAME)
-        manifest = with_weights(cached, request, Tolerance(options.rtol, options.atol))
-        built = Built(
-            target=request.target,
-            files={**files, MANIFEST_NAME: render_manifest(manifest).encode()},
-            manifest=manifest,
-            checks=checks,
-            is_runnable=request.machine is not None,
-            provenance=_provenance(request, options, entries),
-        )
+        built = _build(request, partial(_verified, request, options, extra_files, reporter))
+        _require_within_budgets(request, built.manifest.library.size)
         _warn_of_unsampled_methods(built.manifest, reporter)
         finished.append(built)
     return finished
+
+
+def _build(request: Request, verified_in: Callable[[Path], Built]) -> Built:
+    if request.project.custom_sources:
+        # Only the compiler knows what they include, so only their objects are cached.
+        with scratch_folder() as scratch:
+            return verified_in(scratch / "build")
+    shared = cache_folder("builds") / request_key(request)
+    is_reused = shared.exists()
+    try:
+        return verified_in(shared)
+    except VerificationError:
+        if not is_reused or request.mode != TRACED:
+            raise
+    # The key leaves out the weights, and new ones can send a sample down another branch.
+    weights = (file_digest(each.model.file) for each in request.inputs.sources if each.model)
+    built = verified_in(shared.with_name(digest(shared.name, *weights)))
+    # It is what leads the next build here.
+    entries = built.provenance.entries + entry_names([shared])
+    return replace(built, provenance=replace(built.provenance, entries=entries))
+
+
+def _verified(
+    request: Request,
+    options: BuildOptions,
+    extra_files: ExtraFiles,
+    reporter: Reporter,
+    folder: Path,
+) -> Built:
+    def make() -> None:
+        with recording_use() as used:
+            linked = make_build(request, folder, options, extra_files, reporter)
+        index = msgspec.to_builtins(_Index(linked, entry_names(used)))
+        (folder / _INDEX).write_text(json.dumps(index))
+
+    index = msgspec.convert(read_index(made_once(folder, make, reporter) / _INDEX), _Index)
+    checks = []
+    if request.machine:
+        reporter.step(f"Verifying on {request.machine}")
+        checks = verify(folder, request.inputs, request.calls, request.tolerance, request.machine)
+    paths = (path for path in sorted(folder.rglob("[!.]*")) if path.is_file())
+    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    manifest = describe_build(request, index.linked)
+    entries = index.entries + entry_names([folder, request.tree.path])
+    return Built(
+        target=request.target,
+        files={**files, MANIFEST_NAME: render_manifest(manifest).encode()},
+        manifest=manifest,
+        checks=checks,
+        is_runnable=request.machine is not None,
+        provenance=_provenance(request, options, entries),
+    )
 
 
 def _warn_of_unsampled_methods(manifest: Manifest, reporter: Reporter) -> None:
@@ -73,49 +126,8 @@ def _warn_of_unsampled_methods(manifest: Manifest, reporter: Reporter) -> None:
     )
 
 
-def _build(
-    request: Request, options: BuildOptions, extra_files: ExtraFiles, reporter: Reporter
-) -> _Verified:
-    """The build folder's files, the checks that they passed, and the cache's entries for them."""
+def _require_within_budgets(request: Request, size: int) -> None:
     inputs, project = request.inputs, request.project
-    tolerance = Tolerance(options.rtol, options.atol)
-
-    def make(built: Path) -> None:
-        with recording_use() as used:
-            make_build(request, built, options, extra_files, reporter)
-        (built / _ENTRIES).write_text("\n".join(entry_names(used)))
-
-    def verified(built: Path) -> _Verified:
-        made_once(built, lambda: make(built), reporter)
-        checks = []
-        if request.machine:
-            reporter.step(f"Verifying on {request.machine}")
-            checks = verify(built, inputs, request.calls, tolerance, request.machine)
-        paths = (path for path in sorted(built.rglob("[!.]*")) if path.is_file())
-        files = {path.relative_to(built).as_posix(): path.read_bytes() for path in paths}
-        entries = (built / _ENTRIES).read_text().splitlines()
-        return files, checks, entries + entry_names([built, request.tree.path])
-
-    if project.custom_sources:
-        # Only the compiler knows what they include, so only their objects are cached.
-        with scratch_folder() as scratch:
-            contents, checks, entries = verified(scratch / "build")
-    else:
-        shared = cache_folder("builds") / request_key(request)
-        is_reused = shared.exists()
-        try:
-            contents, checks, entries = verified(shared)
-        except VerificationError:
-            if not is_reused or request.mode != TRACED:
-                raise
-            # The key leaves out the weights, and new ones can send a sample down another branch.
-            weights = (file_digest(each.model.file) for each in inputs.sources if each.model)
-            for_weights = shared.with_name(digest(shared.name, *weights))
-            contents, checks, entries = verified(for_weights)
-            # It is what leads the next build here.
-            entries += entry_names([shared])
-
-    size = len(contents[request.toolchain.platform.library])
     total = size + file_bytes(each.model for each in inputs.sources)
     for what, found, limit in (
         ("the library has", size, project.max_size),
@@ -126,7 +138,6 @@ def _build(
                 f"{what} {found:,} bytes, {found - limit:,} over the budget of {limit:,}",
                 hint="The output folder was left as it was.",
             )
-    return contents, checks, entries
 
 
 def _provenance(request: Request, options: BuildOptions, entries: list[str]) -> Provenance:
