@@ -42,13 +42,12 @@ class BuildFolder:
             message = f"cannot be read: {error.strerror}"
             raise InputError(message, where=str(self.path / name), hint=BUILD_AGAIN) from error
 
-    def library_file(self) -> dict[str, bytes]:
-        """The runtime, by its file's name."""
-        return {self.library.name: self.read(self.platform.library)}
+    def read_library(self) -> bytes:
+        return self.read(self.platform.library)
 
     def has_its_library(self) -> bool:
         """Whether it is the one in the manifest. Raises `InputError` if there is none."""
-        digest = hashlib.sha256(self.read(self.platform.library)).hexdigest()
+        digest = hashlib.sha256(self.read_library()).hexdigest()
         return digest == self.manifest.library.sha256
 
 

@@ -29,9 +29,26 @@ from selective.system.files import writing
 
 def compile_file(source: Path, output: Path, options: CompileOptions) -> None:
     """Writes `output` and its file of lines as it goes, so give it a scratch folder."""
+    if is_exported_program(source):
+        with compiled_programs(source, output, options):
+            return
+    with open_lifted(source, load_release()) as module:
+        with reading(str(source)):
+            lowered = lowered_bytecode(module, load_release())
+        write_compiled(lowered, output, options, default_schemas())
+
+
+@contextmanager
+def compiled_programs(
+    source: Path, output: Path, options: CompileOptions
+) -> Iterator[Mapping[str, ExportedProgram]]:
+    """Compiles a `.pt2`, and gives each method's program while the archive is open."""
     schemas = default_schemas()
-    with _opened(source, options, schemas) as module:
+    with open_programs(source, schemas) as programs:
+        methods = as_methods(programs)
+        module = lowered_programs({k: [each] for k, each in methods.items()}, options, schemas)
         write_compiled(module, output, options, schemas)
+        yield methods
 
 
 def write_compiled(module: Module, output: Path, options: CompileOptions, schemas: Schemas) -> None:
@@ -53,16 +70,3 @@ def as_methods(programs: Mapping[str, ExportedProgram]) -> dict[str, ExportedPro
             message = f"has a program called {name!r:.80}, which cannot be a method's name"
             raise InputError(message, where=program.where, hint="Package it under another name.")
     return {renamed.get(name, name): each for name, each in programs.items()}
-
-
-@contextmanager
-def _opened(source: Path, options: CompileOptions, schemas: Schemas) -> Iterator[Module]:
-    if not is_exported_program(source):
-        with open_lifted(source, load_release()) as module:
-            with reading(str(source)):
-                lowered = lowered_bytecode(module, load_release())
-            yield lowered
-        return
-    with open_programs(source, schemas) as programs:
-        methods = {name: [each] for name, each in as_methods(programs).items()}
-        yield lowered_programs(methods, options, schemas)

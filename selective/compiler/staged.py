@@ -13,27 +13,22 @@ from pathlib import Path
 import numpy as np
 
 from selective.compiler.examples import example_arrays
-from selective.compiler.files import as_methods, write_compiled
-from selective.compiler.pipeline import CompileOptions, lowered_programs
+from selective.compiler.files import compiled_programs
+from selective.compiler.pipeline import CompileOptions
 from selective.core.errors import SelectiveError
 from selective.core.inputs import Sample
 from selective.core.model import Model
-from selective.graph.schemas import default_schemas
 from selective.read.models import read_model
 from selective.read.pt2.archive import is_exported_program
-from selective.read.pt2.programs import open_programs
 from selective.system.files import writing
 
 
 def staged_model(path: Path, options: CompileOptions) -> tuple[Model, list[Sample]]:
     """With its example inputs. Their files are temporary, and last as long as the model does."""
-    folder, schemas = Path(tempfile.mkdtemp(prefix="selective-")), default_schemas()
+    folder = Path(tempfile.mkdtemp(prefix="selective-"))
     output, examples = folder / f"{path.stem}.ptl", []
     try:
-        with open_programs(path, schemas) as programs:
-            methods = as_methods(programs)
-            module = lowered_programs({k: [each] for k, each in methods.items()}, options, schemas)
-            write_compiled(module, output, options, schemas)
+        with compiled_programs(path, output, options) as methods:
             for name, program in methods.items():
                 if (arrays := example_arrays(program)) is not None:
                     # A sample is called by its file's name.

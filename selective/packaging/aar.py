@@ -80,7 +80,7 @@ def render_aar(
     }
     for each in abis:
         build, abi = each.build, each.build.platform.android_abi
-        libraries = {**build.library_file(), JNI_LIBRARY: each.jni}
+        libraries = {build.library.name: build.read_library(), JNI_LIBRARY: each.jni}
         files |= {f"jni/{abi}/{name}": content for name, content in libraries.items()}
         files[f"META-INF/selective/{abi}/{MANIFEST_NAME}"] = build.read(MANIFEST_NAME)
         files[f"{_MODULE}/libs/android.{abi}/{_RUNTIME}.so"] = libraries[f"{_RUNTIME}.so"]

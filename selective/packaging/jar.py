@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from selective.builds.folder import BuildFolder
 from selective.builds.names import MANIFEST_NAME
@@ -51,7 +50,8 @@ def render_jar(
 
 def _libraries(build: BuildFolder, jni: bytes) -> dict[str, bytes]:
     """By file name, with the JNI library last."""
-    libraries, name = build.library_file(), Path(build.platform.library).name
+    name = build.library.name
+    libraries = {name: build.read_library()}
     if not build.platform.is_apple:
         # The loader would take any runtime of that name that the JVM holds, even another JAR's.
         own = name.replace("runtime", build.manifest.library.sha256[: len("runtime")])

@@ -13,7 +13,7 @@ from selective.packaging.resources import NOTICES_NAME, STATIC_LIBRARY
 
 def cmake_package(build: BuildFolder, notices: bytes, static: Reopened | None) -> dict[str, bytes]:
     """With `static`, the static library is made from its objects."""
-    files = {f"lib/{name}": content for name, content in build.library_file().items()}
+    files = {f"lib/{build.library.name}": build.read_library()}
     files[API_HEADER] = build.read(API_HEADER)
     files[f"{SHARE}/{MANIFEST_NAME}"] = build.read(MANIFEST_NAME)
     files[f"{SHARE}/{NOTICES_NAME}"] = notices
