@@ -44,25 +44,6 @@ def lift(function: Function, code: Contents, release: Release) -> Lifted:
         raise Unliftable(message, is_malformed=True) from None
 
 
-class LiftedCode:
-    """A model's functions, each lifted once, so that all who ask speak of the same nodes."""
-
-    def __init__(self, contents: Contents, release: Release) -> None:
-        self.contents, self.release = contents, release
-        self._lifted: dict[Function, Lifted | Unliftable] = {}
-
-    def of(self, function: Function) -> Lifted:
-        """Raises `Unliftable`."""
-        if function not in self._lifted:
-            try:
-                self._lifted[function] = lift(function, self.contents, self.release)
-            except Unliftable as reason:
-                self._lifted[function] = reason
-        if isinstance(lifted := self._lifted[function], Unliftable):
-            raise lifted
-        return lifted
-
-
 class _Lifter:
     """Raises `LookupError` for code that is not well formed."""
 

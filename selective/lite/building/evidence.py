@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from selective.catalog.facts import Reach
 from selective.core.plan import ExtraEdges
@@ -11,13 +12,14 @@ from selective.core.profile import Profile
 from selective.core.reasons import Reason
 from selective.lite.building.objects.compiled import Compiled
 from selective.lite.building.objects.compiler import ObjectCompiler
-from selective.lite.building.objects.observe import observe
+from selective.lite.building.objects.observe import Observation, file_changing_pytorch
 from selective.lite.building.trace.tracer import Tracer
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.parts import traced_parts, with_implied_parts
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.traced import Trace
 from selective.lite.resolve.typed.closure import Observed, typed_closure
+from selective.lite.resolve.typed.custom import CustomReach, with_custom_reach
 
 
 class ObjectEvidence:
@@ -39,13 +41,30 @@ class ObjectEvidence:
         """The catalog is a first guess. What each kernel's objects reach is added to it."""
         release, reporter = self._compiler.release, self._compiler.reporter
         observed: Observed = {}
-        wanted = typed_closure(start, profile, release, edges)
+        custom, has_custom = CustomReach(), self._compiler.has_custom_sources
+
+        def closed() -> Resolution:
+            if not has_custom:
+                return typed_closure(start, profile, release, edges, observed)
+            widened = with_custom_reach(start, profile, custom, release, edges)
+            return typed_closure(*widened, release, edges, observed)
+
+        wanted = closed()
         reporter.step(f"Compiling the typed closure of {len(wanted.operators)} operators")
         while True:
             compiled = self._compiler.compile(wanted)
-            observed = _merged(observed, observe(compiled, release.catalog))
-            parts = (name for name in compiled.absent_parts if release.recipe.parts[name].traced)
-            wider = typed_closure(start, profile, release, edges, observed)
+            if name := file_changing_pytorch(compiled, release.catalog):
+                reporter.note(
+                    f"{PurePosixPath(name).name} can change the dtypes that PyTorch's own"
+                    " operators return, so every dtype and path is kept"
+                )
+                return self.closure(start, edges)
+            observation = Observation(compiled, release.catalog)
+            observed = _merged(observed, observation.of_kernels())
+            custom |= observation.of_custom_code()
+            absent = sorted(set(compiled.absent.parts.values()))
+            parts = (name for name in absent if release.recipe.parts[name].traced)
+            wider = closed()
             wider |= Resolution(parts={**dict.fromkeys(parts, Reason("closure")), **wanted.parts})
             if _contents(wider) == _contents(wanted):
                 return self._with_live_parts(start, replace(compiled, resolution=wider))

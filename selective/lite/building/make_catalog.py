@@ -12,8 +12,9 @@ from selective.catalog.recipe import Recipe, matches
 from selective.catalog.release import load_release
 from selective.catalog.store import dump_catalog
 from selective.core.backends import BACKENDS
-from selective.lite.building.objects.jobs import JobPlanner, guess_cost
+from selective.lite.building.objects.jobs import JobPlanner
 from selective.lite.building.objects.own_sources import api_jobs, api_symbols
+from selective.lite.building.objects.store import guess_cost
 from selective.lite.building.source.catalogs import catalog_path, require_buildable
 from selective.lite.building.source.fetch import fetch_sources
 from selective.lite.building.source.registries import generate_registries

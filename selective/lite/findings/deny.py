@@ -8,7 +8,7 @@ from dataclasses import replace
 from selective.core.deny import denying_pattern, unmatched_patterns
 from selective.core.findings import WARNING, Finding, denial
 from selective.core.instructions import INSTRUCTIONS
-from selective.lite.resolve.demand import is_pytorchs
+from selective.lite.resolve.names import is_pytorchs
 from selective.lite.resolve.resolution import Resolution
 from selective.lite.resolve.study import Study, will_trace
 

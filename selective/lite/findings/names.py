@@ -9,8 +9,7 @@ from selective.core.findings import ERROR, WARNING, Finding
 from selective.core.inputs import Source
 from selective.core.instructions import INSTRUCTIONS
 from selective.lite.findings.context import Context
-from selective.lite.resolve.demand import is_pytorchs
-from selective.lite.resolve.names import omitted_classes
+from selective.lite.resolve.names import is_pytorchs, omitted_classes
 
 _CUSTOM_HINT = "Name the C++ files that register them under custom_sources in selective.yaml."
 _GPU_TAGS = ("_cuda", "_gpu", "_mps")

@@ -19,7 +19,7 @@ from selective.core.profile import Profile, combined
 from selective.core.project import SAFE, TYPED
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close_operators, with_required_classes
-from selective.lite.resolve.names import expand_overloads
+from selective.lite.resolve.names import expand_overloads, is_pytorchs
 from selective.lite.resolve.parts import (
     FUNCTIONALIZATION,
     needed_parts,
@@ -123,9 +123,6 @@ def find_demand(
 def _with_profiles(demand: Demand, inputs: Inputs, release: Release, plan: Plan) -> Demand:
     uncut = frozenset(inputs.project.uncut if inputs.project else ())
     require_known_cuts(uncut, release)
-    if inputs.project and inputs.project.custom_sources:
-        note = "custom sources may do anything with a tensor, so every dtype and path is kept"
-        return replace(demand, notes=(*demand.notes, note))
     profiles, notes = {}, list(demand.notes)
     for source in demand.sources:
         if source.model:
@@ -221,7 +218,3 @@ def _exact_edges(op_deps: ExtraEdges, catalog: Catalog) -> ExtraEdges:
         for name in meanings[caller]:
             edges[name].update(*(meanings[callee] - {ALWAYS} for callee in callees))
     return dict(edges)
-
-
-def is_pytorchs(name: str) -> bool:
-    return name.startswith(("aten::", "prim::", "quantized::", "prepacked::", "selective::"))

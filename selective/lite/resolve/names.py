@@ -96,3 +96,7 @@ def omitted_classes(
 
 def may_name_a_class(operator: str) -> bool:
     return operator.startswith("aten::quantized_") or not operator.startswith(("aten::", "prim::"))
+
+
+def is_pytorchs(name: str) -> bool:
+    return name.startswith(("aten::", "prim::", "quantized::", "prepacked::", "selective::"))

@@ -25,7 +25,12 @@ class Study:
 
     @staticmethod
     def of(inputs: Inputs, release: Release, plan: Plan) -> Study:
-        flows = {s.name: ModelFlows(s.model, release) for s in inputs.sources if s.model}
+        has_sources = bool(inputs.project and inputs.project.custom_sources)
+        flows = {
+            s.name: ModelFlows(s.model, release, has_custom_sources=has_sources)
+            for s in inputs.sources
+            if s.model
+        }
         return Study(inputs, release, plan, flows)
 
     def under(self, plan: Plan) -> Study:

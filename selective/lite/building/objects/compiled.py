@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from selective.binary.link_graph import LinkGraph, Node
 from selective.core.reasons import Reason
+from selective.lite.building.objects.placeholders import Absent
 from selective.lite.building.source.registries import Registries
 from selective.lite.building.survey.probes import PROBE_PREFIX, decode_probe
 from selective.lite.resolve.resolution import Resolution
@@ -21,10 +22,14 @@ class Compiled:
     """In link order."""
     graph: LinkGraph
     live: set[Node]
-    unselected_calls: Mapping[str, str]
-    """The operators that live code calls and that got a placeholder, each with a caller's file."""
-    absent_parts: frozenset[str] = frozenset()
-    """The optional parts that live code calls and that got placeholders."""
+    absent: Absent
+    """What live code uses, and got a placeholder for."""
+
+    @property
+    def unselected_calls(self) -> dict[str, str]:
+        """The operators among those, each with a caller's file."""
+        callers = self.graph.missing(self.live)
+        return {name: callers[symbol] for symbol, name in sorted(self.absent.operators.items())}
 
     @property
     def live_probes(self) -> dict[str, Node]:

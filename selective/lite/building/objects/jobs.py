@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from selective.builds.names import API_SOURCES
-from selective.catalog.facts import FileFacts
 from selective.catalog.recipe import matches
 from selective.catalog.tuning import Tuning
 from selective.core.builder import SelectiveBuilder
 from selective.emit.header import render_header
-from selective.lite.building.objects.headers import ATEN, C10, SMALLEST, Headers
+from selective.lite.building.objects.flags import flags_of
+from selective.lite.building.objects.headers import ATEN, C10, Headers
 from selective.lite.building.objects.variants import CPP, Variant, source_digest, variant_of
-from selective.lite.building.source.workspace import GENERATED, Unit, Workspace
+from selective.lite.building.source.workspace import Unit, Workspace
 from selective.system.cache import cache_folder, digest
 from selective.system.process import run
 from selective.toolchain.ninja import Job
@@ -33,10 +33,6 @@ _XNNPACK_MODEL = "third_party/XNNPACK/src/configs/gemm-config.c"
 # So that a borrowed model's weights can stay where they are. See cpp/api_sources.cpp.
 _REDIRECTED = {"torch/csrc/jit/mobile/import.cpp": ("-DreadArchiveAndTensors=readArchiveInPlace",)}
 _STANDALONE_FLAGS = ("-std=c++17", "-Os", "-fPIC", "-ffunction-sections", "-fdata-sections")
-# Unwind tables only for code that can throw.
-_FEWER_UNWIND_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-# Makes a declaration of the start-up object that older libstdc++ puts in each file. See checks.cpp.
-_NO_STREAM_INITIALIZER = "-D__ioinit=no_stream_initializer()"
 _FILES_WORTH_A_PRECOMPILED_HEADER = 8
 _OWN_HEADERS = (*sorted(CPP.glob("*.h")), *sorted(API_SOURCES.rglob("*.h")))
 _TRIMMING = CPP / "trimming"
@@ -208,26 +204,7 @@ class JobPlanner:
         return self._torch_job(name, path, flags, content, header, precompile=False, local=local)
 
     def _flags(self, unit: Unit, *, cold: bool) -> tuple[str, ...]:
-        folder = self.workspace.folder
-        # Error messages hold __FILE__: short, and the same wherever the cache is.
-        maps = [f"-ffile-prefix-map={folder / part}/=" for part in ("source", GENERATED)]
-        smallest = [SMALLEST] if cold and self.workspace.toolchain.is_clang else []
-        compiler, *given = unit.command
-        # An exception may pass through C, which needs its tables for that.
-        if unit.path.suffix not in (".cpp", ".cc"):
-            return (compiler, *given, "-w", *maps, *smallest)
-        hooks = self._headers.hook_flags * (unit.library in ("c10", "torch_cpu"))
-        unwinding = _FEWER_UNWIND_TABLES * (not self.workspace.toolchain.platform.is_apple)
-        return (
-            compiler,
-            *hooks,
-            *given,
-            "-w",
-            *maps,
-            *smallest,
-            *unwinding,
-            _NO_STREAM_INITIALIZER,
-        )
+        return flags_of(unit, self.workspace, self._headers, cold=cold)
 
     def _torch_job(
         self,
@@ -262,11 +239,3 @@ class JobPlanner:
         key = digest(self.workspace.identity, name, portable, content)
         command = (*self._launcher, *flags, *local, "-c", str(path))
         return Job(name, command, self._objects / f"{key}.o", needs)
-
-
-def guess_cost(job: Job, files: Mapping[str, FileFacts]) -> float:
-    """Roughly the seconds that a job takes: some to read C++ headers, the rest by its output."""
-    source = Path(job.command[-1])
-    facts = files.get(job.name)
-    size = facts.size if facts else source.stat().st_size
-    return (1.5 if source.suffix in (".cpp", ".cc") else 0.15) + size / 25_000

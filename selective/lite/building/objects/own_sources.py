@@ -22,6 +22,8 @@ API_FILES = {
         "older_calls.cpp",
     )
 }
+CUSTOM = "custom/"
+"""The names of the user's own files start with this."""
 NO_UPGRADERS, OLDER_CALLS = "selective/no_upgraders.cpp", "selective/older_calls.cpp"
 OPTIONAL_FUNCTIONS = (
     "_ZN9selective11trace_modelERN5torch3jit6mobile6ModuleE",

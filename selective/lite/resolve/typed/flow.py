@@ -12,8 +12,9 @@ from selective.core.bytecode import Function
 from selective.core.model import Model
 from selective.core.profile import Pairs, grouped
 from selective.graph.ir import Node
-from selective.graph.lifting.lifter import LiftedCode
+from selective.graph.lifting.code import LiftedCode
 from selective.graph.schemas import schemas_of
+from selective.lite.resolve.typed.custom import custom_names
 from selective.lite.resolve.typed.follower import Follower
 from selective.lite.resolve.typed.operators import Lost, Operators, Usage
 from selective.lite.resolve.typed.results import ALL_DTYPES
@@ -65,8 +66,9 @@ def tensor_arguments(model: Model) -> list[str]:
 class ModelFlows:
     """One model's code, followed at most once for each set of input dtypes."""
 
-    def __init__(self, model: Model, release: Release) -> None:
+    def __init__(self, model: Model, release: Release, *, has_custom_sources: bool = False) -> None:
         self.model, self.release = model, release
+        self.custom = custom_names(model, release, has_sources=has_custom_sources)
         self.code = LiftedCode(model.code, release) if model.code else None
         self._flows: dict[tuple[tuple[Function, ...], Pairs], Flow | Lost] = {}
 
@@ -102,7 +104,9 @@ class ModelFlows:
             raise Lost("its code was not read")
         if (methods, inputs) not in self._flows:
             release = self.release
-            operators = Operators(schemas_of(release), release.dtype_rules, self.model.operators)
+            operators = Operators(
+                schemas_of(release), release.dtype_rules, self.model.operators, self.custom
+            )
             try:
                 self._flows[methods, inputs] = _follow(self.code, operators, methods, inputs)
             except Lost as reason:

@@ -11,7 +11,7 @@ from selective.core.bytecode import Function
 from selective.graph import ir
 from selective.graph.ir import Graph, Literal, Node
 from selective.graph.lifting.calls import Unliftable
-from selective.graph.lifting.lifter import LiftedCode
+from selective.graph.lifting.code import LiftedCode
 from selective.lite.resolve.typed.narrowing import Narrowing
 from selective.lite.resolve.typed.operators import Lost, Operators, Usage
 from selective.lite.resolve.typed.stored import StoredValues

@@ -14,7 +14,7 @@ from selective.core.signatures import Parameter
 from selective.graph.ir import Node
 from selective.graph.schemas import Schema, Schemas
 from selective.lite.resolve.typed.evaluated import EVALUATED
-from selective.lite.resolve.typed.results import Call, infer
+from selective.lite.resolve.typed.results import ALL_DTYPES, Call, infer
 from selective.lite.resolve.typed.values import (
     ANY_ARGUMENT,
     ANY_BOOL,
@@ -48,6 +48,9 @@ _RESHAPING = tuple(
     f"aten::{name}_"
     for name in ("squeeze", "unsqueeze", "resize", "resize_as", "set", "as_strided")
 )
+_ANYTHING = tensors(ALL_DTYPES) | ANY_ARGUMENT | joined(_PLAIN_RESULTS.values())
+_CUSTOM_CODE = "the place where the user's own code keeps things"
+_NATIVE_CLASS = "__torch__.torch.classes."
 _LIST = re.compile(r"\[\d*\]$")
 
 
@@ -66,11 +69,14 @@ class Usage:
 
 
 class Operators:
-    def __init__(self, schemas: Schemas, rules: DtypeRules, roots: Collection[str]) -> None:
-        self._schemas, self._rules = schemas, rules
+    def __init__(
+        self, schemas: Schemas, rules: DtypeRules, roots: Collection[str], custom: Collection[str]
+    ) -> None:
+        """`custom` are the names of the user's own operators and classes."""
+        self._schemas, self._rules, self._custom = schemas, rules, custom
         self.heap = Heap()
         # Reshaping a tensor in place reshapes it under every name that it has.
-        self.knows_ranks = not any(map(self._reshapes, roots))
+        self.knows_ranks = not custom and not any(map(self._reshapes, roots))
         self.usages: defaultdict[str, Usage] = defaultdict(Usage)
         self.calls: dict[Node, Mapping[str, Value]] = {}
         """The arguments at each place that is reached."""
@@ -79,6 +85,8 @@ class Operators:
 
     def call(self, site: Node, name: str, given: Sequence[Value]) -> Sequence[Value]:
         usage, self.calls[site] = self.usages[name], {}
+        if name in self._custom:
+            return [self._call_custom(joined(given))] * len(site.outputs)
         if name in EVALUATED:
             try:
                 return [EVALUATED[name](*given)]
@@ -113,9 +121,23 @@ class Operators:
 
     def call_native_method(self, arguments: Value) -> Value:
         """The tensors that a method of one of PyTorch's own classes may return."""
+        if self._custom:
+            # Nothing says whose object an operator has returned.
+            return self._call_custom(arguments)
         made = unlisted_results(self._rules, "", dtypes_in(arguments))
         self.dtypes |= made
         return tensors(made)
+
+    def _call_custom(self, given: Value) -> Value:
+        """It may keep what it is given, and then or later return that or put anything in it."""
+        held = self.heap.nesting(_CUSTOM_CODE, _ANYTHING | given)
+        anything = flattened(one(held))
+        for container in containers(anything):
+            if container.type_name and not container.type_name.startswith(_NATIVE_CLASS):
+                raise Lost("custom code is given one of its objects, and may call its methods")
+            self.heap.add(container, anything)
+        self.dtypes |= ALL_DTYPES
+        return anything
 
     def _reshapes(self, name: str) -> bool:
         schema = self._schemas.get(name)

@@ -48,6 +48,11 @@ def profile_model(source: Source, flows: ModelFlows, need: Resolution, known: Pa
         dtypes |= within(rules, "", {"QInt8", *stored})
     cuts = (name for name, cut in release.cuts.items() if _holds(cut, flow, dtypes, need, release))
     profile = Profile(inputs=inputs, calls=frozenset(calls), dtypes=dtypes, cuts=frozenset(cuts))
+    if flows.custom:
+        notes.append(
+            f"{first_few(sorted(flows.custom))} may return any dtype, so every dtype is kept for"
+            " what custom code calls and for what takes its results"
+        )
     return Profiled(profile, notes)
 
 
