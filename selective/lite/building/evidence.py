@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from selective.catalog.facts import Reach
 from selective.core.plan import ExtraEdges
@@ -12,7 +11,8 @@ from selective.core.profile import Profile
 from selective.core.reasons import Reason
 from selective.lite.building.objects.compiled import Compiled
 from selective.lite.building.objects.compiler import ObjectCompiler
-from selective.lite.building.objects.observe import Observation, file_changing_pytorch
+from selective.lite.building.objects.custom import CustomObject
+from selective.lite.building.objects.observe import Observation
 from selective.lite.building.trace.tracer import Tracer
 from selective.lite.resolve.demand import Demand
 from selective.lite.resolve.parts import traced_parts, with_implied_parts
@@ -25,8 +25,10 @@ from selective.lite.resolve.typed.custom import CustomReach, with_custom_reach
 class ObjectEvidence:
     """Closures as the target's own objects have them, and traces of real runs."""
 
-    def __init__(self, compiler: ObjectCompiler, tracer: Tracer | None) -> None:
-        self._compiler, self._tracer = compiler, tracer
+    def __init__(
+        self, compiler: ObjectCompiler, tracer: Tracer | None, custom: Sequence[CustomObject]
+    ) -> None:
+        self._compiler, self._tracer, self._custom = compiler, tracer, custom
         self._last_closure: Compiled | None = None
 
     def closure(self, start: Resolution, edges: ExtraEdges) -> Resolution:
@@ -41,10 +43,11 @@ class ObjectEvidence:
         """The catalog is a first guess. What each kernel's objects reach is added to it."""
         release, reporter = self._compiler.release, self._compiler.reporter
         observed: Observed = {}
-        custom, has_custom = CustomReach(), self._compiler.has_custom_sources
+        named = {n: Reason("objects", source=e.name) for e in self._custom for n in sorted(e.calls)}
+        custom = CustomReach(calls=named)
 
         def closed() -> Resolution:
-            if not has_custom:
+            if not self._custom:
                 return typed_closure(start, profile, release, edges, observed)
             widened = with_custom_reach(start, profile, custom, release, edges)
             return typed_closure(*widened, release, edges, observed)
@@ -53,12 +56,6 @@ class ObjectEvidence:
         reporter.step(f"Compiling the typed closure of {len(wanted.operators)} operators")
         while True:
             compiled = self._compiler.compile(wanted)
-            if name := file_changing_pytorch(compiled, release.catalog):
-                reporter.note(
-                    f"{PurePosixPath(name).name} can change the dtypes that PyTorch's own"
-                    " operators return, so every dtype and path is kept"
-                )
-                return self.closure(start, edges)
             observation = Observation(compiled, release.catalog)
             observed = _merged(observed, observation.of_kernels())
             custom |= observation.of_custom_code()

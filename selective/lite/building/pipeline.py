@@ -10,10 +10,12 @@ from selective.builds.names import API_HEADER, API_SOURCES
 from selective.builds.options import BuildOptions
 from selective.builds.publish import publish
 from selective.core.findings import refuse
+from selective.core.project import TRACED
 from selective.lite.building.evidence import ObjectEvidence
 from selective.lite.building.manifest import Linked, describe_build, describe_library
 from selective.lite.building.measure.record import record_sizes
 from selective.lite.building.objects.compiler import ObjectCompiler
+from selective.lite.building.objects.custom import with_custom_code
 from selective.lite.building.objects.jobs import JobPlanner
 from selective.lite.building.objects.link import link
 from selective.lite.building.objects.placeholders import BuiltFrom
@@ -57,9 +59,13 @@ def make_build(
         tracer = Tracer(compiler_for(other.target, other.toolchain), other.machine, request.calls)
     elif request.machine and any(request.calls.values()):
         tracer = Tracer(compiler, request.machine, request.calls)
-    release, evidence = request.tree.release, ObjectEvidence(compiler, tracer)
+    custom = [] if request.mode == TRACED else compiler.custom_objects()
+    release, demand = request.tree.release, request.demand
+    for each in custom:
+        demand = with_custom_code(demand, each, release, request.target.backends, reporter)
+    evidence = ObjectEvidence(compiler, tracer, custom)
 
-    kept = what_is_kept(request.demand, release, request.mode, evidence=evidence)
+    kept = what_is_kept(demand, release, request.mode, evidence=evidence)
     refuse(denied_in(kept.resolution, request.project.deny))
     compiled = evidence.objects_of(kept.resolution)
     reporter.step("Linking, with link-time optimisation" if request.lto else "Linking")

@@ -102,15 +102,21 @@ def find_demand(
     for source in inputs.sources:
         need, remarks = _provided(source, release, has_custom_code(inputs, plan))
         notes += [f"{source.name}: {remark}" for remark in remarks]
-        need = replace(need, backends=_backends(source, need) & backends, optimize=plan.optimize)
+        # A typed build reads from the user's own objects which parts and backends they need.
+        is_typed = source.model is not None and plan.mode == TYPED
+        seen = flows[source.name].custom if is_typed else ()
+        is_unseen = bool(project and project.custom_sources) and not is_typed
+        need = replace(
+            need, backends=_backends(source, need, seen) & backends, optimize=plan.optimize
+        )
         if source.is_traced and plan.mode != SAFE:
             # A trace made elsewhere does not say which libraries it entered.
             unsure = {name for name, part in recipe.parts.items() if part.traced}
-            need |= needed_parts(source, need, project, parts | unsure, recipe)
+            need |= needed_parts(source, need, is_unseen, parts | unsure, recipe)
             traced_files[source.name] = with_required_classes(need, catalog)
         else:
             need |= always
-            needs[source.name] = need | needed_parts(source, need, project, parts, recipe)
+            needs[source.name] = need | needed_parts(source, need, is_unseen, parts, recipe)
     edges = with_part_edges(union(needs.values()).parts, recipe, edges)
     demand = Demand(needs, traced_files, edges, inputs.sources, tuple(notes), flows=flows)
     if plan.mode == TYPED:
@@ -191,7 +197,7 @@ def _listed(
     )
 
 
-def _backends(source: Source, need: Resolution) -> frozenset[str]:
+def _backends(source: Source, need: Resolution, custom: Collection[str]) -> frozenset[str]:
     """A quantized tensor is either stored in a model or made by an operator that says so."""
     if source.model:
         backends = {"CPU", *(tensor.backend for tensor in source.model.tensors)}
@@ -200,7 +206,7 @@ def _backends(source: Source, need: Resolution) -> frozenset[str]:
     else:
         # A list says nothing of the tensors that its models store.
         return frozenset(BACKENDS)
-    if need.classes.keys() - {name for name in need.classes if name.endswith("OpContext")}:
+    if any(name not in custom and not name.endswith("OpContext") for name in need.classes):
         backends.add("QuantizedCPU")
     if any("quant" in name or "::q_" in name for name in need.operators):
         backends.add("QuantizedCPU")

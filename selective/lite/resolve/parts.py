@@ -10,7 +10,6 @@ from selective.catalog.release import Release
 from selective.core.errors import InputError, did_you_mean
 from selective.core.inputs import Source
 from selective.core.plan import ExtraEdges
-from selective.core.project import Project
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close
 from selective.lite.resolve.resolution import Resolution
@@ -28,7 +27,7 @@ def require_known_parts(names: Collection[str], recipe: Recipe) -> None:
 def needed_parts(
     source: Source,
     listed: Resolution,
-    project: Project | None,
+    has_unseen_code: bool,
     asked: Collection[str],
     recipe: Recipe,
 ) -> Resolution:
@@ -36,7 +35,7 @@ def needed_parts(
     names = (
         name
         for name, part in recipe.parts.items()
-        if name in asked or _is_needed(name, part, source, listed, project)
+        if name in asked or _is_needed(name, part, source, listed, has_unseen_code)
     )
     return Resolution(parts=dict.fromkeys(names, Reason("needed", source=source.name)))
 
@@ -76,9 +75,9 @@ def self_registering(files: Iterable[str], kept: Collection[str], recipe: Recipe
 
 
 def _is_needed(
-    name: str, part: Part, source: Source, listed: Resolution, project: Project | None
+    name: str, part: Part, source: Source, listed: Resolution, has_unseen_code: bool
 ) -> bool:
-    if name in listed.features or (project and part.custom_sources and project.custom_sources):
+    if name in listed.features or (part.custom_sources and has_unseen_code):
         return True
     # Behind an operator file there may be a model of any format.
     if part.model_format and (source.model is None or source.model.format == part.model_format):

@@ -23,14 +23,13 @@ at::Tensor turn(const at::Tensor& input, at::ScalarType dtype) {
 
 TORCH_LIBRARY(own, m) { m.def("turn", turn); }
 """
-OVERRIDE = """
-#include <ATen/core/Tensor.h>
-#include <torch/library.h>
-
-at::Tensor as_doubles(const at::Tensor& input) { return input.to(at::kDouble); }
-
-TORCH_LIBRARY_IMPL(aten, CPU, m) { m.impl("hardswish", as_doubles); }
-"""
+OTHERS = {
+    "changes_pytorch": """
+        at::Tensor as_doubles(const at::Tensor& x) { return x.to(at::kDouble); }
+        TORCH_LIBRARY_IMPL(aten, CPU, m) { m.impl("hardswish", as_doubles); }""",
+    "quantizes": "at::Tensor f(const at::Tensor& x) { return x.dequantize(); }",
+    "uses_gradients": "void f(const at::Tensor& x) { x.backward(); }",
+}
 FORWARD = """
 def forward(self, x, dtype: int):
     return torch.neg(torch.ops.own.turn(torch.ops.aten.hardswish(x), dtype))
@@ -67,6 +66,7 @@ def test_it_runs_with_dtypes_that_no_sample_had(build, project, tmp_path, run_cl
     assert (manifest["mode"], manifest["keeps_all_dtypes"]) == ("typed", False)
     assert manifest["operators"]["aten::flip"]["reason"]["source"].endswith("0.cpp")
     assert manifest["kernel_dtypes"]["hardswish_cpu"].keys() <= {"Float", "Double"}
+    assert ("autograd" in manifest["parts"], manifest["backends"]) == (False, ["CPU"])
     assert "Half" in manifest["kernel_dtypes"]["flip_cpu"]
     for number, dtype in ((INT, np.int32), (FLOAT, np.float32), (DOUBLE, np.float64)):
         np.savez(tmp_path / "other.npz", input_0=X, input_1=number)
@@ -78,5 +78,10 @@ def test_it_runs_with_dtypes_that_no_sample_had(build, project, tmp_path, run_cl
 
 
 @pytest.mark.long
-def test_replacing_a_kernel_of_pytorchs_keeps_every_dtype(build, project):
-    assert build(project(SOURCE, OVERRIDE)).manifest["keeps_all_dtypes"]
+@pytest.mark.parametrize("kind", OTHERS)
+def test_code_that_a_profile_does_not_allow_for_gets_more(build, project, kind):
+    head = "#include <ATen/core/Tensor.h>\n#include <torch/library.h>\n"
+    manifest = build(project(SOURCE, head + OTHERS[kind])).manifest
+    assert manifest["keeps_all_dtypes"] == (kind != "uses_gradients")
+    assert ("QuantizedCPU" in manifest["backends"]) == (kind == "quantizes")
+    assert ("autograd" in manifest["parts"]) == (kind == "uses_gradients")

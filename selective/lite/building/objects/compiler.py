@@ -12,6 +12,7 @@ from selective.core.reasons import Reason
 from selective.emit.header import render_header
 from selective.lite.building.objects.compiled import Compiled, with_live_dtypes
 from selective.lite.building.objects.completion import Completion
+from selective.lite.building.objects.custom import CustomObject, read_custom_objects
 from selective.lite.building.objects.cut_code import CutCode
 from selective.lite.building.objects.homes import Homes
 from selective.lite.building.objects.jobs import EVERYTHING, JobPlanner
@@ -68,9 +69,10 @@ class ObjectCompiler:
         self._entered: set[str] = set()
         self._custom_jobs: dict[tuple[str, bool], list[Job]] = {}
 
-    @property
-    def has_custom_sources(self) -> bool:
-        return bool(self._custom_sources)
+    def custom_objects(self) -> list[CustomObject]:
+        """With every dtype and feature, as a build that is not traced has them."""
+        self.run(jobs := self._custom(Resolution(keeps_all_dtypes=True), tracing=False))
+        return read_custom_objects(jobs, self._catalog)
 
     def run(self, jobs: Collection[Job]) -> None:
         self._store.make(jobs)
@@ -91,7 +93,7 @@ class ObjectCompiler:
             self.reporter,
         )
         # The C API has no way to watch operators, so only other C++ in the library could.
-        is_watched = tracing or self.has_custom_sources or bool(users)
+        is_watched = tracing or bool(self._custom_sources or users)
         first = [
             self.planner.ours(name, path, observed=is_watched or name not in registries.call_stubs)
             for name, path in registries.sources.items()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Set
 
 from selective.binary.link_graph import Node
@@ -15,8 +14,6 @@ from selective.lite.building.survey.registrations import machinery
 from selective.lite.resolve.typed.closure import INTERPRETER_ITSELF, Observed
 from selective.lite.resolve.typed.custom import CustomReach
 
-# Of a tensor under every name that it has, or of new ones; and registering without the macros.
-_CHANGES_DTYPES = "8set_data|_ZN3c1017set_default_dtype|_ZN3c1010Dispatcher12registerImpl"
 _DTYPE_NOT_SELECTED = "_ZN9selective18dtype_not_selected"
 
 
@@ -40,14 +37,19 @@ class Observation:
     def of_custom_code(self) -> CustomReach:
         """From all that is live in each file, whether or not it is known to be a kernel."""
         graph, total, cuts = self._graph, CustomReach(), self._compiled.absent.cuts
-        for name in custom_files(self._compiled):
-            own = (node for node in self._compiled.live if graph.file_of(node) == name)
-            nodes = graph.reach(own, avoiding=machinery(graph))
-            reach, reason = self._describe(nodes), Reason("objects", source=name)
+        for name in (each for each in graph.objects if each.startswith(CUSTOM)):
+            file = graph.objects[name]
+            # An inline function of its own may be linked from another file.
+            own = {graph.definitions[symbol] for symbol in file.defined}
+            own = (own | {graph.node(name, each) for each in file.sections()}) & self._compiled.live
+            reach = self._describe(graph.reach(own, avoiding=machinery(graph)))
+            # Further off, all code leads to printing, by way of some error message.
+            near = own.union(*map(graph.edges, own))
+            reason = Reason("objects", source=name)
             total |= CustomReach(
-                dict.fromkeys(sorted(reach.calls), reason),
-                dict.fromkeys(sorted(reach.tags), reason),
-                frozenset(cuts[symbol] for symbol in graph.missing(nodes).keys() & cuts.keys()),
+                reached=dict.fromkeys(sorted(reach.calls), reason),
+                tags=dict.fromkeys(sorted(reach.tags), reason),
+                cuts=frozenset(cuts[each] for each in graph.missing(near).keys() & cuts.keys()),
             )
         return total
 
@@ -56,22 +58,6 @@ class Observation:
         absent = {stubs.get(stub_called(symbol), "") for symbol in self._graph.missing(nodes)}
         tags = reach.tags.union(*(self._refusing[node] for node in self._refusing.keys() & nodes))
         return Reach(reach.calls | absent - {""}, tags)
-
-
-def custom_files(compiled: Compiled) -> list[str]:
-    return [name for name in compiled.graph.objects if name.startswith(CUSTOM)]
-
-
-def file_changing_pytorch(compiled: Compiled, catalog: Catalog) -> str | None:
-    """One of the user's, after which PyTorch's own operators need not keep their dtype rules."""
-    namespaces = {name.partition("::")[0] for name in catalog.pytorchs_operators}
-    # `_` registers a fallback for every operator.
-    overrides = (
-        rf"TORCH_LIBRARY_IMPL_static_init_(?:_|{'|'.join(map(re.escape, namespaces))})_[A-Z]"
-    )
-    pattern = re.compile(f"{overrides}|{_CHANGES_DTYPES}".encode())
-    jobs = (job for job in compiled.jobs if job.name.startswith(CUSTOM))
-    return next((job.name for job in jobs if pattern.search(job.output.read_bytes())), None)
 
 
 def _refusing_dtypes(compiled: Compiled, catalog: Catalog) -> dict[Node, set[str]]:

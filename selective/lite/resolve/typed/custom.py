@@ -6,12 +6,14 @@ What it calls is read from its objects during a build, and is kept with every dt
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from selective.catalog.cuts import Cut
 from selective.catalog.recipe import matches
 from selective.catalog.release import Release
+from selective.core.dtypes import DTYPES
 from selective.core.model import Model
 from selective.core.plan import ExtraEdges
 from selective.core.profile import Profile
@@ -19,7 +21,6 @@ from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close_operators
 from selective.lite.resolve.names import is_pytorchs
 from selective.lite.resolve.resolution import Resolution
-from selective.lite.resolve.typed.results import ALL_DTYPES
 
 
 def custom_names(model: Model, release: Release, *, has_sources: bool) -> frozenset[str]:
@@ -31,38 +32,62 @@ def custom_names(model: Model, release: Release, *, has_sources: bool) -> frozen
     return frozenset({*unknown, *replaceable, *(model.custom_classes - catalog.class_files.keys())})
 
 
-@dataclass(frozen=True)
+def possible_dtypes(backends: Collection[str]) -> frozenset[str]:
+    """Without their backend, no kernel takes quantized tensors."""
+    return frozenset(e.name for e in DTYPES if not e.is_quantized or "QuantizedCPU" in backends)
+
+
+@dataclass(frozen=True, kw_only=True)
 class CustomReach:
     """What the objects of the user's files lead to, without going through the dispatcher."""
 
     calls: Mapping[str, Reason] = field(default_factory=dict)
+    """The operators that the user's own code names."""
+    reached: Mapping[str, Reason] = field(default_factory=dict)
+    """Also those that it leads to through PyTorch's code. Cuts apply to them, as in a kernel."""
     tags: Mapping[str, Reason] = field(default_factory=dict)
     cuts: frozenset[str] = frozenset()
-    """Those that left out a function that they lead to."""
+    """Those that left out a function that it uses."""
 
     def __or__(self, other: CustomReach) -> CustomReach:
-        calls, tags = {**other.calls, **self.calls}, {**other.tags, **self.tags}
-        return CustomReach(calls, tags, self.cuts | other.cuts)
+        return CustomReach(
+            calls={**other.calls, **self.calls},
+            reached={**other.reached, **self.reached},
+            tags={**other.tags, **self.tags},
+            cuts=self.cuts | other.cuts,
+        )
 
 
 def with_custom_reach(
     start: Resolution, profile: Profile, reach: CustomReach, release: Release, edges: ExtraEdges
 ) -> tuple[Resolution, Profile]:
     """As if a model made those calls, with any dtypes and any arguments."""
-    known = release.catalog.dtypes
-    dtypes = {(t, each): why for t, why in reach.tags.items() for each in sorted(known.get(t, ()))}
-    own = Resolution(operators=reach.calls, dtypes=dtypes, backends=start.backends)
-    reached = close_operators(own, release.catalog, edges).operators
+    dtypes = possible_dtypes(start.backends)
+    cuts = {name: release.cuts[name] for name in profile.cuts - reach.cuts}
+    cuts = {name: cut for name, cut in cuts.items() if _allows(cut, start, reach.calls, dtypes)}
+    gone = [pattern for cut in cuts.values() if not cut.callers for pattern in cut.operators]
+    calls = {name: why for name, why in reach.reached.items() if not matches(name, gone)}
+    own = Resolution(
+        operators={**calls, **reach.calls},
+        dtypes={
+            (tag, dtype): why
+            for tag, why in reach.tags.items()
+            for dtype in sorted(dtypes & release.catalog.dtypes.get(tag, frozenset()))
+        },
+        backends=start.backends,
+    )
+    inner = close_operators(own, release.catalog, edges).operators
+    # A demand on every operator is about devices and layouts, which no runtime has more of.
+    of_arguments = (name for name, cut in cuts.items() if cut.requires.keys() - {"*"})
+    undone = {name for name in of_arguments if any(map(cuts[name].applies_to, inner))}
+    given = profile.calls | set(product(own.operators, dtypes))
+    wider = replace(profile, calls=given, dtypes=dtypes, cuts=frozenset(cuts.keys() - undone))
+    return start | own, wider
 
-    def is_undone(cut: Cut) -> bool:
-        # A demand on every operator is about devices and layouts, which no runtime has more of.
-        is_of_arguments = bool(cut.requires.keys() - {"*"})
-        return (
-            (is_of_arguments and any(map(cut.applies_to, reached)))
-            or bool(cut.unless_dtypes)
-            or any(matches(name, cut.unless_operators) for name in reach.calls)
-        )
 
-    cuts = (name for name in profile.cuts - reach.cuts if not is_undone(release.cuts[name]))
-    calls = profile.calls | {(name, dtype) for name in reach.calls for dtype in ALL_DTYPES}
-    return start | own, replace(profile, calls=calls, dtypes=ALL_DTYPES, cuts=frozenset(cuts))
+def _allows(cut: Cut, start: Resolution, calls: Collection[str], dtypes: Collection[str]) -> bool:
+    if not start.parts.keys().isdisjoint(cut.unless_parts):
+        return False
+    undoing = (*cut.unless_operators, *(() if cut.callers else cut.operators))
+    is_called = any(matches(name, undoing) for name in calls)
+    return not (is_called or any(matches(each, cut.unless_dtypes) for each in dtypes))

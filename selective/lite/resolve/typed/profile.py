@@ -15,6 +15,7 @@ from selective.core.profile import Pairs, Profile, grouped
 from selective.core.reasons import Reason
 from selective.lite.resolve.closure import close_operators
 from selective.lite.resolve.resolution import Resolution
+from selective.lite.resolve.typed.custom import possible_dtypes
 from selective.lite.resolve.typed.flow import (
     Flow,
     ModelFlows,
@@ -42,6 +43,9 @@ def profile_model(source: Source, flows: ModelFlows, need: Resolution, known: Pa
         return Profiled(None, [f"every dtype and path is kept for it, because {reason}"])
     rules, dtypes = release.dtype_rules, flow.dtypes
     calls = {(name, dtype) for name, usage in flow.usages.items() for dtype in usage.dtypes}
+    if flows.custom:
+        dtypes &= possible_dtypes(need.backends)
+        calls = {(name, dtype) for name, dtype in calls if dtype in possible_dtypes(need.backends)}
     if "QuantizedCPU" in need.backends:
         # Loading makes and converts quantized tensors, whether or not the code handles any.
         stored = {tensor.dtype for tensor in model.tensors if tensor.backend == "QuantizedCPU"}

@@ -82,7 +82,7 @@ def test_what_it_calls_is_kept_for_any_dtypes_and_arguments(project, typed):
 
     def closure(*calls, cuts=()):
         reasons = dict.fromkeys(calls, Reason("objects", source="mine.cpp"))
-        reach = CustomReach(reasons, {}, frozenset(cuts))
+        reach = CustomReach(calls=reasons, cuts=frozenset(cuts))
         widened = with_custom_reach(demand.all_needs, demand.profile, reach, release, {})
         return typed_closure(*widened, release, {})
 
