@@ -1,13 +1,19 @@
-"""Routes and our operators on the android-arm64 rig: their answers, and which kernels ran."""
+"""Routes and our operators on the Android rigs: their answers, and which kernels ran."""
 
 import re
+import subprocess
 
+import numpy as np
 import pytest
+import yaml
+from narrow_suite import QUICK, write_narrow_models
 from operator_suite import route_cases
 from operator_suite.export import write_suite
 from operator_suite.run import run_suite
 from own_cases import cases
 from own_suite import write_own_suite
+
+from selective.builds.tolerance import Tolerance, compare
 
 pytestmark = pytest.mark.rigs
 
@@ -29,22 +35,33 @@ def suite(tmp_path_factory, rigs, build):
     folder = tmp_path_factory.mktemp("routes")
     models = write_suite(folder, {"route": route_cases.cases})
     target = rigs("android") / "android-arm64.yaml"
-    return folder, models, build(folder / "selective.yaml", "--target", target, "--no-lto")
+    built = build(folder / "selective.yaml", "--target", target, "--no-lto")
+    return folder, models, built, emulator_of(target)
 
 
 @pytest.fixture(scope="module")
-def compiled_suite(tmp_path_factory, rigs, build):
+def compiled_models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
-    models = write_own_suite(folder, ["trace"])
-    target = rigs("android") / "android-arm64.yaml"
-    return folder, models, build(*(folder / m.file for m in models), "--target", target, "--no-lto")
+    return folder, write_own_suite(folder, ["trace"]), write_narrow_models(folder, QUICK)
+
+
+@pytest.fixture(scope="module", params=["android-arm64", "android-armv7"])
+def compiled_suite(request, compiled_models, rigs, build):
+    folder, models, narrow = compiled_models
+    paths = [*(folder / each.file for each in models), *(path for path, _ in narrow.values())]
+    target = rigs("android") / f"{request.param}.yaml"
+    return folder, models, build(*paths, "--target", target, "--no-lto"), emulator_of(target)
+
+
+def emulator_of(target):
+    return yaml.safe_load(target.read_text())["emulator"]
 
 
 def functions_entered(suite, name, llvm, tmp_path):
     """By the models of this name, which must give the desktop's answers."""
-    folder, models, built = suite
+    folder, models, built, emulator = suite
     logs = ["-d", "in_asm", "-D", tmp_path / "qemu", "-E", f"LD_DEBUG_OUTPUT={tmp_path}/loader"]
-    emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-E", "LD_DEBUG=files", *logs]
+    emulator = [*emulator, "-E", "LD_DEBUG=files", *logs]
     own = [model for model in models if model.operator == name]
     results = run_suite(folder, own, built.folder, emulator=emulator, threads=2)
     assert results and [str(each) for each in results if each.differs] == []
@@ -71,3 +88,21 @@ def test_our_operators_take_neon_kernels_and_give_them_too(compiled_suite, name,
     layers = [each for each in functions if re.match(r"xnn_f32_(i?gemm|dwconv)\w*_ukernel", each)]
     assert layers and all("neon" in each for each in layers)
     assert any("selective9operators" in each for each in functions)
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_narrow_weights_give_them_with_any_integer_kernels(
+    compiled_suite, compiled_models, name, tmp_path
+):
+    (_, _, built, emulator), path = compiled_suite, compiled_models[2][name][0]
+    with np.load(path.with_suffix(".npz")) as arrays:
+        np.save(tmp_path / "x.npy", arrays["input_0"])
+        expected, floats = ([arrays[k] for k in arrays if kind in k] for kind in ("out", "float"))
+    # The last has every extension, and those before it lack I8MM or dot products.
+    older = ["cortex-a53", "cortex-a76"] if "aarch64" in emulator[0] else ["cortex-a15"]
+    for processor in (*older, "max"):
+        run = [built.folder / "bin/selective-run", path, tmp_path / "x.npy", "--output", tmp_path]
+        subprocess.run([*emulator, "-cpu", processor, *run], check=True)
+        actual = [np.load(tmp_path / f"output_{place}.npy") for place in range(len(expected))]
+        tolerance = Tolerance(is_rounded="pt2e" in name or "dynamic" in name)
+        assert compare(actual, expected, tolerance, floats)[0] == [], processor

@@ -60,6 +60,15 @@ def test_random_networks_give_them_too(build, tmp_path):
     assert_same(run_suite(tmp_path, models, folder))
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("option", [("--optimize", "size"), ("--part", "functionalization")])
+def test_other_kinds_of_build_give_them_too(build, fixtures, option):
+    models = sorted(fixtures.glob("programs/*-1.ptl"))
+    printed = build(*models, *option).printed
+    ending = ", functionalized" * ("--part" in option)
+    assert all(f"matches {each.stem}.npz{ending}" in printed for each in models)
+
+
 @contextmanager
 def runner(built, path, x):
     """Through the C API, since arrays are copied on their way in and out.
