@@ -13,8 +13,11 @@ def to_onnx(module, x, weights, path, calibration=()):
 
     wide = path.with_name("float32.onnx")
     if not wide.exists():
-        # Looking for several texts in one row takes an operator that ONNX lacks.
-        with patch("transformers.masking_utils.find_packed_sequence_indices", lambda _: None):
+        # The exporter lacks what these two take: several texts in one row, and grouped heads.
+        with (
+            patch("transformers.masking_utils.find_packed_sequence_indices", return_value=None),
+            patch("transformers.integrations.sdpa_attention.use_gqa_in_sdpa", return_value=False),
+        ):
             torch.onnx.export(module, (x,), wide, dynamo=False, input_names=["x"], opset_version=21)
     if weights == "int4":
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
