@@ -125,6 +125,7 @@ rules:
       adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d topk
   - {results: [same, Long], rank: same, makes: [Long, Bool], operators: sort}
   - {results: [Long], rank: same, makes: [Long], operators: argsort}
+  - {results: [same, Long, Long], makes: [Long, Bool], operators: _unique2}
   - results: [same]
     operators: >-
       native_layer_norm native_batch_norm native_group_norm _batch_norm_impl_index
