@@ -47,7 +47,9 @@ def project(write, tmp_path):
     library.define("turn(Tensor input, ScalarType dtype) -> Tensor")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        module = torch.jit.script(torch.nn.Module())
+        module = torch.jit._recursive.create_script_module(
+            torch.nn.Module(), lambda _: [], share_types=False
+        )
         module.define(FORWARD)
         module._save_for_lite_interpreter(str(tmp_path / "model.ptl"))
     library._destroy()
