@@ -84,7 +84,7 @@ def fit(builds):
         print(
             f"| {build.name} | {size:,} | {known:,} | {(known + row @ factors) / size - 1:+.1%} |"
         )
-    print(f"\nFor lite/measure/estimate.py: {Calibration(*factors.round(2).tolist())}")
+    print(f"\nFor lite/sizes/estimate.py: {Calibration(*factors.round(2).tolist())}")
 
 
 def against(figure, truth):
