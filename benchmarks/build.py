@@ -10,6 +10,7 @@ import argparse
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,8 @@ from pathlib import Path
 
 import numpy as np
 import speed
+
+import selective
 
 MODEL = Path(__file__).parent.parent / "fixtures" / "mobilenet_v2.ptl"
 
@@ -38,6 +41,13 @@ def build(label, out, *arguments):
     if status:
         sys.exit(f"{label}: the build failed")
     row(label, out, time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+
+
+def compiled(model, folder):
+    folder.mkdir()
+    selective.compile_model(model, folder / model.name)
+    shutil.copy(model.with_suffix(".npz"), folder)
+    return folder / model.name
 
 
 def with_other_weights(folder):
@@ -69,24 +79,28 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiler", default="clang")
     parser.add_argument("--stock", type=Path)
+    parser.add_argument("--first-only", action="store_true", help="stop after the compiled model")
     arguments = parser.parse_args()
     common = [MODEL, "--compiler", arguments.compiler]
     print("| build | bytes | gzipped | wall s | CPU s | largest process, MB |")
     print("| --- | ---: | ---: | ---: | ---: | ---: |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        build("typed, first build", folder / "typed", *common)
-        build("again, nothing changed", folder / "typed", *common)
-        retrained = with_other_weights(folder)
-        build("again, with other weights", folder / "typed", retrained, *common[1:])
-        build("one more operator", folder / "more", *common, with_one_more_operator(folder))
+        fast = [compiled(MODEL, folder / "models"), *common[1:]]
+        build("compiled, first build", folder / "compiled", *fast)
+        retrained = compiled(with_other_weights(folder), folder / "retrained")
+        build("again, with other weights", folder / "compiled", retrained, *common[1:])
+        build("one more operator", folder / "more", *fast, with_one_more_operator(folder))
+        if arguments.first_only:
+            return
+        build("as traced", folder / "typed", *common)
         build("`--no-lto`", folder / "plain", *common, "--no-lto")
         for mode in ("traced", "safe"):
             build(f"`--mode {mode}`", folder / mode, *common, "--mode", mode)
         for mode in ("typed", "traced"):
             options = ("--mode", mode, "--optimize", "size")
             build(f"`{' '.join(options)}`", folder / f"{mode}, size", *common, *options)
-        names = ("typed", "traced", "safe", "typed, size", "traced, size")
+        names = ("compiled", "typed", "traced", "safe", "typed, size", "traced, size")
         runtimes = {f"ours, {name}": folder / name for name in names}
         for mode in ("traced", "list") if arguments.stock else ():
             stock = arguments.stock.resolve() / mode

@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import click
+
 from selective.core.printing import plain, plain_lines
 
 if TYPE_CHECKING:
@@ -15,14 +17,10 @@ STDOUT = "-"
 
 
 def result(*lines: str) -> None:
-    import click
-
     click.echo("\n".join(map(plain, lines)))
 
 
 def step(text: str) -> None:
-    import click
-
     click.echo(plain(text), err=True)
 
 
@@ -47,8 +45,6 @@ def require_free(output: str | Path | None, kind: Kind) -> None:
 
 
 def save_or_print(output: str, text: str, kind: Kind) -> None:
-    import click
-
     from selective.system.files import write_output
 
     if output == STDOUT:
@@ -58,8 +54,6 @@ def save_or_print(output: str, text: str, kind: Kind) -> None:
 
 
 def _say(label: str, colour: str, text: str) -> None:
-    import click
-
     # click drops the colour by itself when stderr is not a terminal.
     prefix = f"{label}:" if os.environ.get("NO_COLOR") else click.style(f"{label}:", colour)
     click.echo(f"{prefix} {plain_lines(text)}".replace("\n", "\n  "), err=True)

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,13 +58,19 @@ def emulator_of(target):
     return yaml.safe_load(target.read_text())["emulator"]
 
 
+def compiler_for_armv7(sysroot):
+    target = "--target=armv7-none-linux-androideabi21"
+    return [sysroot.parents[1] / "bin/clang", target, f"--sysroot={sysroot}"]
+
+
 def functions_entered(suite, name, llvm, tmp_path):
     """By the models of this name, which must give the desktop's answers."""
     folder, models, built, emulator = suite
     logs = ["-d", "in_asm", "-D", tmp_path / "qemu", "-E", f"LD_DEBUG_OUTPUT={tmp_path}/loader"]
     emulator = [*emulator, "-E", "LD_DEBUG=files", *logs]
     own = [model for model in models if model.operator == name]
-    results = run_suite(folder, own, built.folder, emulator=emulator, threads=2)
+    compiler = None if "aarch64" in emulator[0] else compiler_for_armv7(Path(emulator[2]))
+    results = run_suite(folder, own, built.folder, emulator=emulator, compiler=compiler, threads=2)
     assert results and [str(each) for each in results if each.differs] == []
 
     (loader,) = tmp_path.glob("loader.*")

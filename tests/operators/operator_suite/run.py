@@ -46,19 +46,28 @@ class Result:
 
 
 def run_suite(
-    suite, models, build, *, valgrind=False, threads=1, load="path", traces=None, emulator=None
+    suite,
+    models,
+    build,
+    *,
+    valgrind=False,
+    threads=1,
+    load="path",
+    traces=None,
+    emulator=None,
+    compiler=None,
 ):
     """A result for each sample. A build that traces writes a file for each model into `traces`."""
     build = build.resolve()
     manifest = json.loads((build / "manifest.json").read_text())
-    compiler, usual = TOOLS[manifest["platform"]["architecture"]]
+    usual_compiler, usual = TOOLS.get(manifest["platform"]["architecture"], (None, None))
     with tempfile.TemporaryDirectory() as scratch:
         driver, libraries = Path(scratch) / "driver", build / "lib"
         flags = [f"-I{build}/include", f"-L{libraries}", "-lselective_runtime"]
         flags += ["-Xlinker", f"-rpath={libraries}", "-Xlinker", f"-rpath-link={libraries}"]
         flags += ["-DUNDER_VALGRIND"] * valgrind
         source = Path(__file__).with_name("driver.c")
-        subprocess.run([compiler, source, *flags, "-o", driver], check=True)
+        subprocess.run([*(compiler or [usual_compiler]), source, *flags, "-o", driver], check=True)
         command = [
             *(emulator or usual),
             *["valgrind", "-q", "--error-limit=no"] * valgrind,
