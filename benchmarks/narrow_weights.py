@@ -119,7 +119,7 @@ def quality(name, answers):
     module, _, unseen = loaded(name)
     pairs = [(torch.as_tensor(each), module(x)) for each, x in zip(answers, unseen, strict=True)]
     if not getattr(module, "has_scores", False):
-        return f"cosine {min(float(F.cosine_similarity(*each)) for each in pairs):.5f}"
+        return f"{min(float(F.cosine_similarity(*each)) for each in pairs):.5f}"
     losses = [
         sum(
             F.cross_entropy(pair[side][0, :-1], x[0, 1:])
@@ -127,15 +127,15 @@ def quality(name, answers):
         )
         for side in (0, 1)
     ]
-    return f"perplexity {math.exp((losses[0] - losses[1]) / len(unseen)):.3f}"
+    return f"{math.exp((losses[0] - losses[1]) / len(unseen)):.3f}"
 
 
-def peer_runner(peer, name, weights, folder):
+def peer_runner(peer, name, weights, folder, place=0):
     make, runner, suffix = PEERS[peer]
     module, seen, unseen = loaded(name)
     if not (path := folder / name / f"{weights}{suffix}").exists():
         make(module, seen[0], weights, path, seen if weights == "static" else ())
-    return runner(path, [unseen[0].numpy()], 1)
+    return runner(path, [unseen[place].numpy()], 1)
 
 
 def row(name, weights, folder, build, peers):
@@ -144,10 +144,13 @@ def row(name, weights, folder, build, peers):
     runtime.set_threads(1)
     with ExitStack() as stack:
         narrow, wide = (stack.enter_context(runtime.load(each)) for each in paths)
-        measured = quality(name, map(narrow, unseen))
+        qualities = {"ours": quality(name, map(narrow, unseen))}
         runs = {"ours": lambda: narrow(unseen[0]), "float32": lambda: wide(unseen[0])}
         if weights == "static" or ("int" in weights and name != "resnet18"):
             runs |= {each: peer_runner(each, name, weights, folder) for each in peers}
+            for peer in peers:
+                runners = (peer_runner(peer, name, weights, folder, n) for n in range(UNSEEN))
+                qualities[peer] = quality(name, (run().copy() for run in runners))
         times = dict.fromkeys(runs, math.inf)
         end = time.monotonic() + SECONDS
         while time.monotonic() < end:
@@ -163,7 +166,7 @@ def row(name, weights, folder, build, peers):
         f"{name}, {weights}",
         f"{size / 1e6:.1f}",
         f"{size / whole:.3f}",
-        measured,
+        " / ".join(qualities.values()),
         *shown,
         f"{peaks[0] / 1e6:.0f}",
         # All that the float32 model needs beyond its file stands for the runtime and activations.
@@ -186,7 +189,14 @@ def main():
     build = given.build or given.folder / "out"
     if not (given.build or command("build", *sorted(paths), "-o", build)):
         raise SystemExit(1)
-    columns = ("MB", "over float32", "quality", "ours", "float32", *peers)
+    columns = (
+        "MB",
+        "over float32",
+        "cosine or perplexity, ours / peers'",
+        "ours",
+        "float32",
+        *peers,
+    )
     columns += ("peak MB", "that less activations, over the file")
     rows = (row(*case, given.folder, build, peers) for case in cases)
     table("Times are the least CPU milliseconds on one thread.", columns, rows)

@@ -15,7 +15,7 @@ LEAST_VALUES = 1024
 """A smaller tensor is not narrowed, and not listed by itself."""
 PLAIN = "plain"
 WAYS = {
-    "integers": "int8 activations",
+    "integers": "integer activations",
     "floats": "float32 activations",
     "lookup": "rows looked up",
     PLAIN: "widened on every call",

@@ -43,7 +43,7 @@ def test_csv_has_the_same_tables(static, run_cli):
     assert summed([total]) == summed([runtime, model]) and summed(dtypes) == summed(weights)
     assert summed([model], "int4_would_save") == summed(weights, "int4_would_save") > 0
     largest = [weights[0][key] for key in ("needed_by", "variants", "role", "exclusive")]
-    assert largest == [static.name, "int8", "int8 activations", str(32 * 192)]
+    assert largest == [static.name, "int8", "integer activations", str(32 * 192)]
 
 
 def test_a_budget_can_cover_the_models(static, run_cli, write):

@@ -85,6 +85,18 @@ def layers(inputs=64):
     return nn.Sequential(nn.Linear(inputs, 96), nn.ReLU(), nn.Linear(96, 37, bias=False))
 
 
+def harmful(part):
+    """One input of its third layer is huge and unused, or one of that layer's weights is."""
+    torch.manual_seed(0)
+    module = nn.Sequential(*(nn.Linear(64, 64, bias=False) for _ in range(12)))
+    with torch.no_grad():
+        for each in module:
+            nn.init.orthogonal_(each.weight)
+        module[1].weight[0] *= 300 if part == "activations" else 0
+        module[2].weight[:, 0] = 0 if part == "activations" else 40
+    return module
+
+
 def rows(width=64):
     return lambda batch: torch.randn(batch, 7, width)
 
@@ -299,6 +311,10 @@ SAVED = {
     "images_int8": Saved(Images, images, "int8", _CONVOLVING, 0.36),
     "images_int4": Saved(Images, images, "int4", _CONVOLVING, 0.31),
     "chosen_int8": Saved(Chosen, lambda batch: torch.rand(batch, 32, 4), "int8", _CONVOLVING, 0.3),
+    "outlier_int8": Saved(lambda: harmful("activations"), rows(), "int8", "integer_linear", 0.3),
+    "outlier_in_a_row": Saved(
+        lambda: harmful("activations"), lambda _: torch.randn(1, 64), "int8", "integer_linear", 0.3
+    ),
     "attention_int8": Saved(Attention, rows(), "int8", "integer_linear", 0.28),
     "recurrent_int8": Saved(Recurrent, rows(), "int8", _CONVOLVING, 0.48),
     "bfloat16_int8": Saved(

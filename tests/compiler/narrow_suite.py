@@ -7,6 +7,7 @@ import selective
 
 QUICK = (
     *("tokens_int8", "tokens_int4", "tokens_float16", "images_int8", "chosen_int8"),
+    *("outlier_int8", "outlier_in_a_row"),
     *("int8", "int4", "int8_dynamic", "pt2e_dynamic", "pt2e_static", "pt2e_residual"),
 )
 """They need hardly any of PyTorch's kernels."""

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from narrow_cases import SAVED, distance, layers
+from narrow_cases import SAVED, distance, harmful, layers
 from torch import nn
 from torch.jit.mobile import _load_for_lite_interpreter
 
@@ -52,26 +52,17 @@ def test_a_portable_one_gives_the_unrounded_answers(tmp_path, name):
     assert distance(result[0] if isinstance(result, tuple) else result, expected) < 1e-5
 
 
-def harmful(part):
-    """One input of its third layer is huge and unused, or one of that layer's weights is."""
-    torch.manual_seed(0)
-    module = nn.Sequential(*(nn.Linear(64, 64, bias=False) for _ in range(12)))
-    with torch.no_grad():
-        for each in module:
-            nn.init.orthogonal_(each.weight)
-        module[1].weight[0] *= 300 if part == "activations" else 0
-        module[2].weight[:, 0] = 0 if part == "activations" else 40
-    return module
-
-
-@pytest.mark.parametrize(("part", "format_"), [("activations", "int8"), ("weights", "float16")])
-def test_the_layer_that_does_the_harm_is_left_wider(tmp_path, part, format_):
+@pytest.mark.parametrize(
+    ("part", "format_", "activations"),
+    [("activations", "int8", "16-bit"), ("weights", "float16", "float32")],
+)
+def test_the_layer_that_does_the_harm_is_left_wider(tmp_path, part, format_, activations):
     module, examples = harmful(part), [torch.randn(9, 64)]
     before = [each.clone() for each in module.parameters()]
     report = save(module, torch.randn(9, 64), tmp_path, weights="int8", examples=examples).weights
     assert [(each.name, each.format) for each in report.wider] == [("2.weight", format_)]
     assert report.error < 0.065
-    assert f"2.weight is {format_} with float32 activations" in str(report)
+    assert f"2.weight is {format_} with {activations} activations" in str(report)
     assert all(map(torch.equal, module.parameters(), before))
     assert all(each.grad is None for each in module.parameters())
 

@@ -104,6 +104,7 @@ groups:
   # zero point. Otherwise those are chosen for `all` values, for a linear layer's `rows`, or for the
   # `items` of a convolution's batch. The `limits` are then the least scale, and the steps from zero
   # to the largest magnitude, or 0 to spread the 256 integers from the least value to the greatest.
+  # `rows_twice` is as `rows`, and then rounds what that lost, and adds the two products.
   # A NaN, or an infinity with no fixed scale, makes a NaN of all that shares its scale in a layer.
   integer_layers:
     description: layers that multiply int8 activations with int8 or int4 weights

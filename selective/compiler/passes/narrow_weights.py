@@ -15,6 +15,7 @@ from selective.graph.ir import Argument, Type, Weight
 Format = Literal["int4", "int8", "float16", "bfloat16"]
 HALVES: dict[str | None, Format] = {"Half": "float16", "BFloat16": "bfloat16"}
 ROUND = "selective::round_to_int8"
+TWICE = "rows_twice"
 LEAST_SCALE = float(np.finfo(np.float32).tiny)
 INT4_BLOCK = 32
 """The kernels take blocks of any multiple of this."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 
 from selective.compiler.passes.narrow.choosing import MOST_DEPTH, MOST_DEPTH_OF_A_CHANNEL
-from selective.compiler.passes.narrow_weights import INT4_BLOCK, Format, Narrow, Rounding
+from selective.compiler.passes.narrow_weights import INT4_BLOCK, TWICE, Format, Narrow, Rounding
 from selective.core.weights import BYTES_OF_A_VALUE
 from selective.export.narrow.harm import ACTIVATIONS, Harm
 from selective.export.narrow.rounding import narrowed
@@ -71,8 +71,23 @@ class Layer:
 
     @property
     def narrow(self) -> Narrow:
-        part = "rows" if self.weight.dim() == 2 else "items"
-        return replace(self._rounded()[0], rounding=Rounding(part) if self.rounds else None)
+        part = TWICE if self.rounds_twice else "rows" if self.weight.dim() == 2 else "items"
+        rounding = Rounding(part) if self.rounds or self.rounds_twice else None
+        return replace(self._rounded()[0], rounding=rounding)
+
+    @property
+    def rounds_twice(self) -> bool:
+        """Two products of integers keep 16 bits of an activation, in less time than floats take."""
+        is_linear = self.weight.dim() == 2 and self.harm.products > 0
+        can_round = self.format != "float16" and self.weight.shape[not self.is_turned] <= MOST_DEPTH
+        return is_linear and can_round and not self.rounds
+
+    @property
+    def wider_activations(self) -> str:
+        """What they are, if it has any and they are not int8."""
+        if self.rounds or not self.harm.products:
+            return ""
+        return "16-bit" if self.rounds_twice else "float32"
 
     @property
     def floats(self) -> torch.Tensor:

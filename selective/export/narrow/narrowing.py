@@ -135,7 +135,7 @@ class Narrowing:
             WiderLayer(
                 e.name.removeprefix("_module."),
                 e.format,
-                not e.rounds and e.harm.products > 0,
+                e.wider_activations,
                 e.reason,
             )
             for e in self._layers
@@ -195,9 +195,12 @@ class _Simulation(Watcher):
         return self._layers[use.weight].floats
 
     def activations(self, use: Use, given: torch.Tensor) -> torch.Tensor:
-        if not (self._rounds and self._layers[use.weight].rounds and given.numel()):
+        layer = self._layers[use.weight]
+        if not (self._rounds and (layer.rounds or layer.rounds_twice) and given.numel()):
             return given
-        return rounded(use.rows(given.float())).reshape(given.shape)
+        rows = use.rows(given.float())
+        first = rounded(rows)
+        return (first if layer.rounds else first + rounded(rows - first)).reshape(given.shape)
 
 
 def _suits(weight: torch.Tensor) -> bool:

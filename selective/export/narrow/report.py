@@ -10,11 +10,12 @@ class WiderLayer:
     name: str
     """That of its weight."""
     format: str
-    has_float_activations: bool
+    activations: str
+    """`16-bit` or `float32`. Empty if they are int8, or if it multiplies none."""
     reason: str
 
     def __str__(self) -> str:
-        activations = " with float32 activations" if self.has_float_activations else ""
+        activations = f" with {self.activations} activations" if self.activations else ""
         return f"{self.name} is {self.format}{activations}: {self.reason}"
 
 

@@ -13,6 +13,7 @@ from selective.compiler.passes.narrow.plain import PlainWeights, rounded_plainly
 from selective.compiler.passes.narrow_weights import (
     INT4_BLOCK,
     ROUND,
+    TWICE,
     Narrow,
     Rounding,
     is_whole,
@@ -124,14 +125,14 @@ class _Chooser:
             return None
         if not (is_whole(layer.weight) and has_kernels(narrow)):
             return None
-        part = "rows" if layer.operator == LINEAR else "items"
+        parts = ("rows", TWICE) if layer.operator == LINEAR else ("items",)
         source, rounding = rounded.get(layer.input, (layer.input, narrow.rounding))
         can_round = narrow.scales is not None and narrow.depth <= MOST_DEPTH
         ways = [(source, rounding)] * bool(can_round and rounding) + [(layer.input, None)]
         for tensor, way in ways:
             storage = replace(narrow, rounding=way)
             operator = operator_for(replace(layer, weight=replace(layer.weight, storage=storage)))
-            if operator in self._operators and (not way or way.name in (part, "all", "fixed")):
+            if operator in self._operators and (not way or way.name in (*parts, "all", "fixed")):
                 arguments[place] = replace(weight, storage=storage)
                 arguments[place - 1 if name in RIGHT_FACTORS else 0] = tensor
                 return replace(node, arguments=tuple(arguments))

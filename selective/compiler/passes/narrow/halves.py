@@ -33,6 +33,7 @@ WEIGHT_PLACES = {
 }
 RIGHT_FACTORS = ("mm", "matmul", "addmm")
 """Their weight has a column for each output."""
+_ACTIVATIONS = ("aten::silu", "aten::gelu")
 _OTHERS = ("bmm", "baddbmm", "scaled_dot_product_attention", "conv_transpose1d", "conv_transpose2d")
 
 
@@ -41,6 +42,8 @@ def widen_products(graph: Graph, schemas: Schemas) -> Graph:
     sources: dict[Argument, Argument] = {}
     """What a cast was made from, if that can stand for it."""
     roundings: set[Argument] = set()
+    products: dict[Argument, Value] = {}
+    """Each result as it was before it was narrowed."""
 
     def widened(builder: Builder, node: Node) -> Sequence[Argument] | None:
         name = short_name(node.operator) if node.operator.startswith("aten::") else ""
@@ -50,6 +53,10 @@ def widen_products(graph: Graph, schemas: Schemas) -> Graph:
             is_known = source in roundings or _is_kept_by(source, result)
             if is_known and not aliasing.is_written((source, result)):
                 sources[result] = source
+        if node.operator in _ACTIVATIONS and (product := products.get(node.arguments[0])):
+            # In float32, so that the layer can take it in.
+            activated = builder.call(node.operator, product, *node.arguments[1:], of=product.type)
+            return [typed(builder, activated, node.outputs[0].type)]
         if name not in (*WEIGHT_PLACES, *_OTHERS) or node.operator.endswith("out"):
             return None
         of, arguments = node.outputs[0].type, list(node.arguments)
@@ -68,7 +75,10 @@ def widen_products(graph: Graph, schemas: Schemas) -> Graph:
             return None
         wide = [_as_floats(builder, each, sources) for each in arguments]
         result = builder.call(node.operator, *wide, of=replace(of, dtype="Float"))
-        return [typed(builder, result, of)]
+        narrowed = typed(builder, result, of)
+        if not aliasing.is_written(node.outputs):
+            products[narrowed] = result
+        return [narrowed]
 
     return rewritten(graph, schemas, widened)
 

@@ -16,8 +16,8 @@ constexpr size_t most_depth = 1 << 16;
 
 class Integers final : public Multiplier {
  public:
-  Integers(const IValue* arguments, size_t place_of_rounding, const char* part)
-      : round_(arguments + place_of_rounding, part) {
+  Integers(const IValue* arguments, size_t place_of_rounding, const char* part, size_t passes)
+      : round_(arguments + place_of_rounding, part), passes_(passes) {
     const NarrowWeight weight(arguments + 1);
     TORCH_CHECK(
         (weight.format == Format::int8 || weight.scale_bytes == 2) && weight.depth <= most_depth,
@@ -29,12 +29,21 @@ class Integers final : public Multiplier {
   const Layout& layout() const override { return integer_layout(); }
 
   Activations prepare(const float* values, size_t rows, size_t length) const override {
-    Scratch memory = scratch_of_bytes(rows * (sizeof(xnn_qd8_quantization_params) + length));
+    const size_t all = passes_ * rows;
+    Scratch memory = scratch_of_bytes(all * (sizeof(xnn_qd8_quantization_params) + length));
     auto* const roundings = reinterpret_cast<xnn_qd8_quantization_params*>(memory.get());
-    auto* const to = reinterpret_cast<int8_t*>(roundings + rows);
-    spread_range(rows, 1, work_of_a_move * rows * length, [&](size_t row, size_t end) {
-      for (; row < end; ++row)
+    auto* const to = reinterpret_cast<int8_t*>(roundings + all);
+    spread_range(rows, 1, work_of_a_move * all * length, [&](size_t row, size_t end) {
+      const Scratch lost(passes_ == 2 ? length : 0);
+      for (; row < end; ++row) {
         roundings[row] = round_(values + row * length, to + row * length, length);
+        if (passes_ == 1) continue;
+        const auto [zero_point, scale] = roundings[row];
+        widen_bytes(to + row * length, zero_point, scale, lost.get(), length);
+        routes::multiply(lost.get(), -1.0f, lost.get(), length);
+        add(lost.get(), values + row * length, lost.get(), length);
+        roundings[rows + row] = round_(lost.get(), to + (rows + row) * length, length);
+      }
     });
     return {reinterpret_cast<uint8_t*>(to), rows, 1, roundings, rows == 1, std::move(memory)};
   }
@@ -45,6 +54,7 @@ class Integers final : public Multiplier {
     const xnn_gemm_config& with = *integer_kernels(of.format);
     const size_t panel = layout().panel_bytes(of), width = columns_at_a_time(of);
     const size_t step = !left.shares_rounding;
+    const Scratch more(passes_ == 2 ? with.mr * width : 0);
     for (size_t column = 0; column < columns; column += width, panels += width / with.nr * panel) {
       const size_t count = std::min(width, columns - column);
       for (size_t row = first; row < end; row += with.mr) {
@@ -53,6 +63,13 @@ class Integers final : public Multiplier {
         const auto* const roundings = left.roundings + row * step;
         const auto* const values = reinterpret_cast<const int8_t*>(left.data) + row * of.depth;
         multiply_tile(of, values, rows, roundings, step, panels, count, sums, of.outputs);
+        if (passes_ == 2) {
+          const int8_t* const lost = values + left.rows * of.depth;
+          multiply_tile(
+              of, lost, rows, roundings + left.rows, step, panels, count, more.get(), width);
+          for (size_t at = 0; at < rows; ++at)
+            add(sums + at * of.outputs, more.get() + at * width, sums + at * of.outputs, count);
+        }
         // The kernels' clamp loses a NaN.
         for (size_t at = 0; at < rows; ++at) {
           if (std::isnan(roundings[at * step].inv_scale))
@@ -111,6 +128,8 @@ class Integers final : public Multiplier {
   }
 
   Rounder round_;
+  // A second one takes what the first rounding lost. Its rows follow all those of the first.
+  const size_t passes_;
 };
 
 const Defined defined[] = {
@@ -118,14 +137,16 @@ const Defined defined[] = {
      "Tensor? factors, Tensor? bias, Tensor? added, str activation, float[] parameters, "
      "str rounding, float[] limits) -> Tensor",
      [](const IValue* arguments) -> IValue {
-       return linear(arguments, Integers(arguments, 9, "rows"));
+       const bool is_twice = arguments[9].toStringRef() == "rows_twice";
+       return linear(
+           arguments, Integers(arguments, 9, is_twice ? "rows_twice" : "rows", 1 + is_twice));
      }},
     {"selective::integer_convolution(Tensor input, Tensor weight, str format, int[] shape, "
      "Tensor? factors, Tensor? bias, Tensor? added, str activation, float[] parameters, "
      "int[] kernel, int[] stride, int[] padding, int[] dilation, "
      "str rounding, float[] limits) -> Tensor",
      [](const IValue* arguments) -> IValue {
-       return convolution(arguments, Integers(arguments, 13, "items"));
+       return convolution(arguments, Integers(arguments, 13, "items", 1));
      }},
 };
 

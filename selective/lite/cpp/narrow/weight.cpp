@@ -40,6 +40,27 @@ const Packed* packed_of(const c10::DataPtr& pointer, const Rows& rows, const Lay
   return packed;
 }
 
+// A bfloat16 is the upper half of a float32. XNNPACK has no kernel for this.
+[[gnu::always_inline]] inline void widen_bfloat16(const uint8_t* from, float* to, size_t count) {
+  using Halves = uint16_t __attribute__((vector_size(32)));
+  using Words = uint32_t __attribute__((vector_size(64)));
+  for (; count >= 16; count -= 16, from += sizeof(Halves), to += 16) {
+    Halves halves;
+    __builtin_prefetch(from + 2048);
+    std::memcpy(&halves, from, sizeof(halves));
+    const Words words = __builtin_convertvector(halves, Words) << 16;
+    std::memcpy(to, &words, sizeof(words));
+  }
+  for (; count; --count, from += 2) *to++ = uint32_as_float(uint32_t(from[0] | from[1] << 8) << 16);
+}
+
+#if XNN_ARCH_X86_64
+[[gnu::target("avx2")]]
+void widen_bfloat16_with_avx2(const uint8_t* from, float* to, size_t count) {
+  widen_bfloat16(from, to, count);
+}
+#endif
+
 } // namespace
 
 NarrowWeight::NarrowWeight(const IValue* arguments) : Rows{}, tensor_(arguments[0].toTensor()) {
@@ -135,16 +156,11 @@ void widen_bytes(const void* from, int zero_point, float scale, float* to, size_
 void widen_halves(Format format, const uint8_t* from, float* to, size_t count) {
   static const auto kernel = xnn_init_f16_to_f32_cvt_config()->ukernel;
   if (format == Format::float16) return kernel(2 * count, from, to, nullptr);
-  // A bfloat16 is the upper half of a float32.
-  using Halves = uint16_t __attribute__((vector_size(32)));
-  using Words = uint32_t __attribute__((vector_size(64)));
-  for (; count >= 16; count -= 16, from += sizeof(Halves), to += 16) {
-    Halves halves;
-    std::memcpy(&halves, from, sizeof(halves));
-    const Words words = __builtin_convertvector(halves, Words) << 16;
-    std::memcpy(to, &words, sizeof(words));
-  }
-  for (; count; --count, from += 2) *to++ = uint32_as_float(uint32_t(from[0] | from[1] << 8) << 16);
+#if XNN_ARCH_X86_64
+  static const bool has_avx2 = xnn_init_hardware_config()->use_x86_avx2;
+  if (has_avx2) return widen_bfloat16_with_avx2(from, to, count);
+#endif
+  widen_bfloat16(from, to, count);
 }
 
 void widen_scales(const Rows& of, const uint8_t* from, float* to, size_t count) {
