@@ -68,7 +68,7 @@ def test_a_builds_summary_gives_no_command(run_cli, monkeypatch):
     check = Check(model=HOSTILE, method=None, sample=None, largest_difference=None)
     sizes = {"size": 1, "shared_libraries": {}, "operators": 1, "roots": 1}
     built = selective.BuildResult(library=Path(HOSTILE), mode="safe", checks=[check], **sizes)
-    monkeypatch.setattr("selective.cli.build.build_runtimes", lambda *_: [built])
+    monkeypatch.setattr("selective.cli.build.build_runtimes", lambda *_, **__: [built])
     out = run_cli("build", "relu.yaml", "-o", "out").out
     assert out.count("\n") == 3 and not RUNNER_COMMAND.search(out)
 

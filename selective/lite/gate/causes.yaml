@@ -55,6 +55,9 @@
     - Number of channels must be divisible by groups
     - pad should be at most half of effective kernel size
     - a linear layer cannot add
+    - values cannot take an input of size
+    - expected a tensor with at least one dimension
+    - cannot be rotated by angles of size
     - the (?:image|result|kernel) is too large
     - a size is out of range
 

@@ -66,7 +66,7 @@ class Comparing(TorchDispatchMode):
             return function(*args, **kwargs)
         rest = schema.parameters[len(args) :]
         real = [*args, *(kwargs.get(each.name, default_value(each)) for each in rest)]
-        operators = Operators(self.schemas, RELEASE.dtype_rules, [name])
+        operators = Operators(self.schemas, RELEASE.dtype_rules, [name], ())
         arguments = [self.value(each, operators.heap) for each in real]
         result = function(*args, **kwargs)
         # Python passes a number for a tensor. TorchScript has another overload for that.
