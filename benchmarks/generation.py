@@ -40,18 +40,21 @@ def saved(weights, folder):
 
 
 def bench(build, model, threads, shape):
-    """The best of `RUNS`, each in a process of its own."""
     prompt, tokens = shape
     options = selective.BenchOptions(
         threads=threads, prompt=prompt, tokens=tokens, warmup=0, runs=1, operators=False
     )
-    results = [selective.bench_model(build, model, None, options) for _ in range(RUNS)]
-    return min(results, key=lambda each: each.latency.min_ms)
+    return selective.bench_model(build, model, None, options)
 
 
 def speeds(build, folder, weights, threads, peers):
-    results = (bench(build, saved(weights, folder), threads, each).generation for each in SHAPES)
-    rates = [[(each.prompt_tokens_per_s, each.tokens_per_s) for each in results]]
+    def best(shape):
+        found = [
+            bench(build, saved(weights, folder), threads, shape).generation for _ in range(RUNS)
+        ]
+        return np.max([(each.prompt_tokens_per_s, each.tokens_per_s) for each in found], 0).tolist()
+
+    rates = [list(map(best, SHAPES))]
     rates += [PEERS[each](HUB_NAME, weights, folder, threads, SHAPES, RUNS) for each in peers]
     cells = (
         " / ".join(f"{each[place][shape != PROMPT]:,.0f}" for each in rates)
@@ -63,11 +66,14 @@ def speeds(build, folder, weights, threads, peers):
 def memory_and_java(build, folder, weights):
     model = saved(weights, folder)
     jar = selective.package_jar([build], folder / "runtime.jar", api="selective.runtime").path
-    words = [Path(__file__).with_name("Generate.java"), model, *LONG, RUNS]
-    from_java = float(subprocess.check_output(["java", "-cp", jar, *map(str, words)]))
-    result = bench(build, model, 1, LONG)
-    sizes = (f"{each / 1e6:.0f}" for each in (result.model_bytes, result.peak_memory_bytes))
-    return weights, *sizes, f"{result.generation.tokens_per_s / from_java:.2f}"
+    words = [Path(__file__).with_name("Generate.java"), model, *LONG, 2]
+    from_java, results = [], []
+    for _ in range(2 * RUNS):
+        from_java.append(float(subprocess.check_output(["java", "-cp", jar, *map(str, words)])))
+        results.append(bench(build, model, 1, LONG))
+    from_c = max(each.generation.tokens_per_s for each in results)
+    sizes = (f"{each / 1e6:.0f}" for each in (model.stat().st_size, results[0].peak_memory_bytes))
+    return weights, *sizes, f"{from_c / max(from_java):.2f}"
 
 
 def bandwidth():

@@ -50,7 +50,8 @@ def gguf_file(hub_name, weights, folder):
     if not (wide := folder / "float32.gguf").exists():
         _write_gguf(hub_name, wide)
     if not (path := folder / f"{weights}.gguf").exists():
-        subprocess.run(["llama-quantize", wide, path, GGUF_TYPES[weights]], check=True)
+        command = ["llama-quantize", wide, path, GGUF_TYPES[weights]]
+        subprocess.run(command, check=True, stdout=sys.stderr)
     return path
 
 

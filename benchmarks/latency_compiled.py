@@ -125,6 +125,8 @@ def two_threads(networks, forms, seconds):
 
 def first_result(networks, forms, _):
     def onnx_ms(network):
+        # Ours starts in a new process, and pays for each page that it touches.
+        give_back_memory()
         started = time.perf_counter()
         onnx_runner(network.file(".onnx"), network.inputs, 1)()
         return (time.perf_counter() - started) * 1000
@@ -144,8 +146,8 @@ def first_result(networks, forms, _):
 
 def memory(networks, forms, _):
     def growth(network, runtime):
-        """In a copy of this process, which gives back the memory that it is not using."""
-        ctypes.CDLL(None).malloc_trim(0)
+        """In a copy of this process."""
+        give_back_memory()
         Path("/proc/self/clear_refs").write_text("5")
         before = peak_bytes()
         with ExitStack() as stack:
@@ -174,6 +176,10 @@ def memory(networks, forms, _):
     forking = multiprocessing.get_context("fork")
     results, columns = forking.Queue(), ("ours", *PEERS, "our whole process, over the file")
     table("What loading and running add to the peak, in MB.", columns, map(row, networks))
+
+
+def give_back_memory():
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def peak_bytes():

@@ -12,11 +12,13 @@ from selective.core.dtypes import parse_dtype
 from selective.graph.arithmetic import compute
 from selective.graph.arrays import computed_weight
 from selective.graph.builder import Builder
-from selective.graph.ir import GET_ATTR, INT, SET_ATTR, Argument, Graph, Type, Value
+from selective.graph.ir import GET_ATTR, INT, LOOP, SET_ATTR, Argument, Graph, Type, Value
 from selective.graph.module import Instance, Method, Module, Stored
 from selective.graph.schemas import Schemas
 
-_FLOATS = Type("Tensor", "Float")
+_FLOATS, _FLOAT32 = Type("Tensor", "Float"), parse_dtype("Float").number
+# A longer prompt is taken in parts, which bounds the memory of its activations.
+_TOKENS_AT_A_TIME = 210
 _PAST, _SOURCE, _IS_ALLOCATED = "past", "source", "is_allocated"
 
 
@@ -106,13 +108,22 @@ def _forward(code: _Writer, step: Graph, plan: Plan, rooms: Sequence[str]) -> Me
 
     def allocate() -> Argument:
         for name, shape in zip(rooms, plan.growing, strict=False):
-            dtype = parse_dtype("Float").number
-            code.set(name, code.call("aten::empty.memory_format", shape, dtype, of=_FLOATS))
+            code.set(name, code.call("aten::empty.memory_format", shape, _FLOAT32, of=_FLOATS))
         code.set(_IS_ALLOCATED, True)
         return None
 
     code.choose(code.get(_IS_ALLOCATED, Type("bool")), lambda: None, allocate)
-    logits = code.run(step, ids, past, source, *(code.get(each, _FLOATS) for each in rooms))
+    tensors = [code.get(each, _FLOATS) for each in rooms]
+    with code.block(part := Value(INT), Value(_FLOATS)) as body:
+        start = compute(code, "mul", part, _TOKENS_AT_A_TIME)
+        end = compute(code, "add", start, _TOKENS_AT_A_TIME)
+        some = code.call("aten::slice.Tensor", ids, 1, start, end)
+        before = compute(code, "add", past, start)
+        body.outputs += [True, code.run(step, some, before, source, *tensors)]
+    rounded_up = compute(code, "add", count, _TOKENS_AT_A_TIME - 1)
+    parts = compute(code, "floordiv", rounded_up, _TOKENS_AT_A_TIME)
+    nothing = code.call("aten::empty.memory_format", (0,), _FLOAT32, of=_FLOATS)
+    (logits,) = code.node(LOOP, (parts, True, nothing), [_FLOATS], [body])
     # Last, so that a call which fails has written only to rows that do not count.
     code.set(_PAST, total)
     return code.finished("forward", logits)

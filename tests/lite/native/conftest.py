@@ -105,6 +105,7 @@ def whole_models(tmp_path_factory):
     save = partial(selective.save_generator, max_length=MAX_LENGTH)
     save(tiny("mistral"), folder / "chat.ptl", processor=tokenizer())
     save(tiny("mistral"), folder / "small.ptl", weights="int8")
+    save(tiny("llama"), folder / "long.ptl", max_length=500)
     save(tiny("whisper"), folder / "speech.ptl", processor=extractor(), log_mel=True)
     return folder
 

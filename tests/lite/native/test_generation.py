@@ -47,6 +47,19 @@ def test_a_decoder_takes_any_split_and_survives_an_overflow(compiled_build, load
     assert json.loads(loaded.extra_files["generator.json"])["stop_tokens"] == [2]
 
 
+@pytest.mark.parametrize("split", [[210, 211, 1], [1, 421, 78], [500]])
+def test_a_long_prompt_is_taken_in_parts(load, split):
+    ids = tokens(500)
+    assert_follows(load("long.ptl"), ids, logits_after_each(tiny("llama"), ids), split)
+
+
+def test_a_late_wrong_token_leaves_the_state(load):
+    loaded, ids = load("long.ptl"), tokens(300)
+    with pytest.raises(selective.VerificationError, match="index out of range"):
+        loaded(np.append(ids, [[10**6]], 1))
+    assert_follows(loaded, ids, logits_after_each(tiny("llama"), ids), [300])
+
+
 def test_narrow_weights_verify_and_stay_near_float32_for_any_split(compiled_build, load):
     assert "small.ptl: matches small.npz" in compiled_build.printed
     loaded, ids = load("small.ptl"), tokens(MAX_LENGTH)

@@ -5,6 +5,8 @@
 #include <c10/core/alignment.h>
 #include <c10/core/impl/alloc_cpu.h>
 #include <c10/util/Exception.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -59,6 +61,16 @@ Header* take(size_t size) {
   return nullptr;
 }
 
+// For a weight that its packed form has replaced. That is a little larger, so the C library would
+// keep the hole, and find no use for it.
+void give_back_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t size) {
+#ifdef __linux__
+  const uintptr_t page = sysconf(_SC_PAGESIZE), start = reinterpret_cast<uintptr_t>(data);
+  const uintptr_t first = (start + page - 1) / page * page, end = (start + size) / page * page;
+  if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+#endif
+}
+
 } // namespace
 
 void start_run() {
@@ -107,13 +119,14 @@ void* c10::alloc_cpu(size_t size) {
 void c10::free_cpu(void* data) {
   if (!data) return;
   Header* const header = reinterpret_cast<Header*>(static_cast<char*>(data) - header_size);
-  if (header->era) {
+  if (header->capacity >= smallest_kept) {
     const std::scoped_lock mine(turn());
     if (header->era == era) {
       header->freed_in_run = runs;
       header->next = std::exchange(spare, header);
       return;
     }
+    if (!header->era && running) give_back_pages(data, header->capacity);
   }
   std::free(header);
 }
