@@ -18,6 +18,7 @@ from selective.graph.schemas import Schemas
 
 _FLOATS, _FLOAT32 = Type("Tensor", "Float"), parse_dtype("Float").number
 # A longer prompt is taken in parts, which bounds the memory of its activations.
+# This many fill the tiles of most kernels.
 _TOKENS_AT_A_TIME = 210
 _PAST, _SOURCE, _IS_ALLOCATED = "past", "source", "is_allocated"
 
