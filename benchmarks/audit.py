@@ -61,7 +61,8 @@ def reference():
     from common_operators import export
 
     with tempfile.TemporaryDirectory() as scratch:
-        write_reference(built(Path(scratch), export(Path(scratch, "common.ptl"))))
+        compiled = sorted(FIXTURES.glob("programs/*-1.ptl"))
+        write_reference(built(Path(scratch), export(Path(scratch, "common.ptl")), *compiled))
 
 
 def fit(builds):
