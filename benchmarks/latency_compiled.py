@@ -117,7 +117,9 @@ def one_thread(networks, forms, seconds):
 
 def two_threads(networks, forms, seconds):
     def row(network):
-        one, two = (network.least_ms(forms[:1], threads, seconds) for threads in (1, 2))
+        # In turns, since a machine's speed drifts.
+        turns = [[network.least_ms(forms[:1], n, seconds / 3) for n in (1, 2)] for _ in range(3)]
+        one, two = np.min(turns, 0)
         return network.name, *(f"{a / b:.2f}" for a, b in zip(one, two, strict=True))
 
     table("Two threads: times as fast as one.", ("ours", *PEERS), map(row, networks))
