@@ -186,7 +186,10 @@ def test_pytorchs_own_test_models(pytorch_source, monkeypatch, saved, compiled, 
 def assert_suite_is_kept(tmp_path, compiled, step):
     torch.manual_seed(0)
     for operator, dtype, calls in mobile_cases.cases():
-        chosen = [replace(each, samples=each.samples[::step]) for each in calls[::step]]
+        # A compiled weight needs no gradient, and `matmul` sums in another order for one that does.
+        chosen = [
+            replace(each, samples=each.samples[::step], trainable=False) for each in calls[::step]
+        ]
         model = write_model(tmp_path, "mobile", operator, dtype, chosen)
         runs = [
             (f"call_{place}", list(sample.values()))
