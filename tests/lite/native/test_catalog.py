@@ -6,7 +6,6 @@ import pytest
 
 from selective.catalog.release import load_release
 from selective.catalog.store import load_catalog
-from selective.commands import catalog as command
 from selective.lite.building import make_catalog
 from selective.lite.building.source.registries import generate_registries
 from selective.lite.building.source.workspace import prepare_workspace
@@ -28,10 +27,10 @@ def test_a_part_of_a_catalog_agrees_with_the_shipped_one(
     def few_operators(tree, _all, backends, reporter):
         return generate_registries(tree, OPERATORS, backends, reporter)
 
-    monkeypatch.setattr(command, "prepare_workspace", few_files)
+    monkeypatch.setattr(make_catalog, "prepare_workspace", few_files)
     monkeypatch.setattr(make_catalog, "generate_registries", few_operators)
     # In the cache, later builds of this tree would take it for a whole catalog.
-    monkeypatch.setattr(command, "catalog_path", lambda _: tmp_path / "cached.gz")
+    monkeypatch.setattr(make_catalog, "catalog_path", lambda _: tmp_path / "cached.gz")
     run = run_cli("catalog", "--source", pytorch_source, "-o", tmp_path / "part.gz")
     assert run.code == 0, run.err
 
