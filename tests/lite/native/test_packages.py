@@ -13,11 +13,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from selective.builds.folder import open_build
 from selective.commands.package import package_aar, package_cmake
 from selective.lite.building.objects.variants import CPP
+from selective.lite.building.origin import reopen_build
+from selective.lite.package.parts import files_for_packaging
 from selective.packaging.resources import DATA
 from selective.system.cache import cache_folder
 from selective.system.programs import CMAKE, NINJA
+from selective.system.reporter import Reporter
 from selective.toolchain.probe import find_toolchain
 
 pytestmark = [pytest.mark.native, pytest.mark.long]
@@ -196,8 +200,13 @@ def unpacked_aar(traced, tmp_path_factory, require_tool):
     jdk = Path(require_tool("javac")).resolve().parent.parent
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CPATH", f"{folder}:{jdk}/include:{jdk}/include/linux")
-        for name in ("first.aar", "second.aar"):
-            package_aar([folder / "build"], folder / name)
+        workspace = reopen_build(traced.folder, Reporter()).compiler.planner.workspace
+        parts = files_for_packaging(open_build(folder / "build"), workspace, Reporter())
+    for name, content in parts.items():
+        (folder / "build" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "build" / name).write_bytes(content)
+    for name in ("first.aar", "second.aar"):
+        package_aar([folder / "build"], folder / name)
     assert (folder / "first.aar").read_bytes() == (folder / "second.aar").read_bytes()
     with zipfile.ZipFile(folder / "first.aar") as archive:
         archive.extractall(folder / "unpacked")
