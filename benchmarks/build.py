@@ -100,7 +100,7 @@ def main():
         for mode in ("typed", "traced"):
             options = ("--mode", mode, "--optimize", "size")
             build(f"`{' '.join(options)}`", folder / f"{mode}, size", *common, *options)
-        names = ("compiled", "typed", "traced", "safe", "typed, size", "traced, size")
+        names = ("typed", "traced", "safe", "typed, size", "traced, size")
         runtimes = {f"ours, {name}": folder / name for name in names}
         for mode in ("traced", "list") if arguments.stock else ():
             stock = arguments.stock.resolve() / mode
@@ -109,6 +109,7 @@ def main():
                 runtimes[f"stock, {mode}"] = stock
         print()
         speed.report(MODEL, runtimes)
+        speed.report(fast[0], {"ours, compiled": folder / "compiled"})
 
 
 if __name__ == "__main__":
