@@ -5,6 +5,7 @@ docs/reference/samples.md gives it in words.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
 import numpy as np
@@ -30,6 +31,8 @@ _NOISE_OVERALL, _NOISE_ANYWHERE = 2, 4
 # Shares of the scale, where that distance is not known, or is of too few values to go by.
 _ROUNDED_OVERALL, _ROUNDED_ANYWHERE = 0.05, 0.5
 _ENOUGH_VALUES = 32
+# So many are the scores of words.
+_LEAST_SCORES = 1000
 
 
 class Floats:
@@ -137,6 +140,34 @@ class Floats:
                 scale = np.minimum(scale, self._sizes.max(others, keepdims=True))
         # But a channel that a ReLU left at zero still has the rounding of the others.
         return np.asarray(np.maximum(scale, spread / 1000))
+
+
+def are_scores_within_rounding(
+    got: np.ndarray, place: int, expected: Sequence[np.ndarray], unrounded: Sequence[np.ndarray]
+) -> bool | None:
+    """For a run of calls that each give scores. None for any other output.
+
+    One token's error is mostly a shift of all its scores, and so is one draw, which can be small
+    by chance. So the rest is judged without the shift, and PyTorch's error is that of the run.
+    """
+    alike = [n for n, each in enumerate(expected) if each.shape == got.shape]
+    arrays = [got, *(each[n] for n in alike for each in (expected, unrounded))]
+    if len(alike) < 2 or not got.ndim or got.shape[-1] < _LEAST_SCORES:
+        return None
+    if not all(
+        each.dtype.kind == "f" and np.isfinite(each).all() and each.std() for each in arrays
+    ):
+        return None
+
+    def errors(array: np.ndarray, n: int) -> tuple[float, float]:
+        """Overall and anywhere, as shares of the scores' spread."""
+        gaps = (array.astype(np.float64) - unrounded[n]) / unrounded[n].std(dtype=np.float64)
+        return _rms(gaps - gaps.mean(-1, keepdims=True)), float(abs(gaps).max())
+
+    (overall, anywhere), own = errors(got, place), errors(expected[place], place)[0]
+    noise = np.array([errors(expected[n], n) for n in alike])
+    is_close = overall <= _NOISE_OVERALL * max(own, _rms(noise[:, 0]))
+    return is_close and bool(anywhere <= _NOISE_ANYWHERE * noise[:, 1].max())
 
 
 def _rms(array: np.ndarray) -> float:

@@ -59,3 +59,20 @@ def test_floats_must_be_like_the_outputs(tmp_path, floats):
     np.savez(tmp_path / "sample.npz", output_0=[1.0], **floats)
     with pytest.raises(InputError, match="a float_N like each output_N"):
         unrounded_outputs(tmp_path / "sample.npz")
+
+
+def test_a_run_of_scores_is_not_judged_by_one_tokens_shift():
+    random = np.random.default_rng(0)
+    floats = list(random.normal(-30, 4, (6, 1, 2000)))
+
+    def noisy(shifts):
+        pairs = zip(floats, shifts, strict=True)
+        return [each + shift + random.normal(0, 0.1, each.shape) for each, shift in pairs]
+
+    expected, ours = noisy([0, 0.6, 0.1, -0.5, 0.2, 0]), noisy([0.6, 0, 0.3, 0.4, -0.2, 0.1])
+    assert compare(ours, expected, Tolerance(), floats)[0] == []
+    # Nor does a large shift hide an error among that token's scores.
+    noisier = floats[1] + random.normal(0, 0.4, floats[1].shape)
+    for wrong in (noisier, ours[1] * 1.1, ours[1] + 8, ours[2]):
+        (problem,) = compare([ours[0], wrong, *ours[2:]], expected, Tolerance(), floats)[0]
+        assert problem.startswith("output_1 differs")
