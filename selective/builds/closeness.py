@@ -31,8 +31,9 @@ _NOISE_OVERALL, _NOISE_ANYWHERE = 2, 4
 # Shares of the scale, where that distance is not known, or is of too few values to go by.
 _ROUNDED_OVERALL, _ROUNDED_ANYWHERE = 0.05, 0.5
 _ENOUGH_VALUES = 32
-# So many are the scores of words.
-_LEAST_SCORES = 1000
+
+LEAST_SCORES = 1000
+"""So many are the scores of words or classes, which mean the same if all move together."""
 
 
 class Floats:
@@ -152,7 +153,7 @@ def are_scores_within_rounding(
     """
     alike = [n for n, each in enumerate(expected) if each.shape == got.shape]
     arrays = [got, *(each[n] for n in alike for each in (expected, unrounded))]
-    if len(alike) < 2 or not got.ndim or got.shape[-1] < _LEAST_SCORES:
+    if len(alike) < 2 or not got.ndim or got.shape[-1] < LEAST_SCORES:
         return None
     if not all(
         each.dtype.kind == "f" and np.isfinite(each).all() and each.std() for each in arrays

@@ -23,11 +23,11 @@ class Formulas:
     """Of a graph as it was before a pass. Values that are ever written to take no part."""
 
     def __init__(self, graph: Graph, schemas: Schemas) -> None:
-        self._aliasing = Aliasing(graph, schemas)
+        self.aliasing = Aliasing(graph, schemas)
         self._makers = {value: node for node in graph.walk() for value in node.outputs}
 
     def maker(self, argument: Argument) -> Node | None:
-        if not isinstance(argument, Value) or self._aliasing.is_written(argument):
+        if not isinstance(argument, Value) or self.aliasing.is_written(argument):
             return None
         return self._makers.get(argument)
 
@@ -47,7 +47,7 @@ class Formulas:
         """A trace has no dtypes, but a layer gives that of its weight."""
         if isinstance(argument, Weight):
             return argument.type.dtype == "Float"
-        while isinstance(argument, Value) and not self._aliasing.is_written(argument):
+        while isinstance(argument, Value) and not self.aliasing.is_written(argument):
             node = self._makers.get(argument)
             if argument.type.dtype or node is None:
                 return argument.type.dtype == "Float"

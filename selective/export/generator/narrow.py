@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -67,8 +66,4 @@ def with_narrow_answers(
         )
         return [[] if each is None else [each.numpy()] for each in results]
 
-    rounded, floats = (narrowing.answers(answers, rounds=each) for each in (True, False))
-    return [
-        replace(each, outputs=got, floats=() if all(map(np.array_equal, got, plain)) else plain)
-        for each, got, plain in zip(run, rounded, floats, strict=True)
-    ]
+    return narrowing.answered(run, answers)

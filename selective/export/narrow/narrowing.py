@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from math import inf
 from typing import NamedTuple, TypeVar
@@ -21,6 +22,7 @@ from selective.export.narrow.layers import HARMFUL, Layer, Step
 from selective.export.narrow.report import WeightsReport, WiderLayer
 from selective.export.narrow.rounding import rounded
 from selective.export.narrow.watching import Use, Watcher, place_of
+from selective.export.samples import Exchange
 from selective.graph.module import Module
 from selective.graph.schemas import Schemas
 
@@ -117,6 +119,16 @@ class Narrowing:
         """With the narrow weights. Without `rounds`, all activations stay floats."""
         with torch.no_grad(), _Simulation(self._firsts, self._layers, rounds):
             return run()
+
+    def answered(
+        self, calls: Sequence[Exchange], run: Callable[[], Sequence[Sequence[np.ndarray]]]
+    ) -> list[Exchange]:
+        """The calls with their narrow outputs. `run` makes them all, and gives those of each."""
+        rounded, floats = (self.answers(run, rounds=each) for each in (True, False))
+        return [
+            replace(each, outputs=got, floats=() if all(map(np.array_equal, got, plain)) else plain)
+            for each, got, plain in zip(calls, rounded, floats, strict=True)
+        ]
 
     def applied(self, module: Module, schemas: Schemas) -> Module:
         """`module` is as `lowered_programs` gives it. Its weights are known by their values."""

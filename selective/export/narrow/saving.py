@@ -112,15 +112,4 @@ def _exchanges(
         results = (call(each.name, each.taken(copied(each.example))) for each in order)
         return [list(output_arrays(each).values()) for each in results]
 
-    answers = zip(
-        order, *(narrowing.answers(run, rounds=each) for each in (True, False)), strict=True
-    )
-    return [
-        Exchange(
-            each.name,
-            inputs[each.name],
-            got,
-            () if all(map(np.array_equal, got, floats)) else floats,
-        )
-        for each, got, floats in answers
-    ]
+    return narrowing.answered([Exchange(each.name, inputs[each.name]) for each in order], run)

@@ -10,7 +10,6 @@ import numpy as np
 from selective.compiler.passes.dead_code import drop_dead_code
 from selective.compiler.passes.formulas import Formulas, is_like, number_in
 from selective.compiler.passes.own.layouts import LAYER_NORM, strides_that_matter
-from selective.graph.aliasing import Aliasing
 from selective.graph.builder import Builder, rewritten
 from selective.graph.ir import Argument, Graph, Node, Value, Weight, type_of
 from selective.graph.schemas import Schemas
@@ -24,15 +23,15 @@ _KEEP_DTYPE = (
 
 
 def with_row_operators(graph: Graph, schemas: Schemas, operators: Collection[str]) -> Graph:
-    formulas, aliasing = Formulas(graph, schemas), Aliasing(graph, schemas)
-    told = strides_that_matter(graph, schemas, aliasing)
+    formulas = Formulas(graph, schemas)
+    told = strides_that_matter(graph, schemas, formulas.aliasing)
     every = {LAYER_NORM: _layer_norm, RMS_NORM: _rms_norm, ROTATE: _rotation}
     finders = [each for each in every.items() if each[0] in operators]
 
     def whole(builder: Builder, node: Node) -> Sequence[Argument] | None:
         for operator, find in finders:
             found = find(node, formulas)
-            if not found or (operator != LAYER_NORM and aliasing.is_written(found)):
+            if not found or (operator != LAYER_NORM and formulas.aliasing.is_written(found)):
                 continue
             # An RMS norm of dense rows keeps its input's strides. Other results are contiguous.
             has_rows = operator == RMS_NORM and (type_of(found[0]).strides or ())[-1:] == (1,)
