@@ -22,6 +22,8 @@ _UNTRACEABLE = {
     *((name, "bool") for name in ("add", "full_like", "index_add", "index_fill", "new_full")),
     ("local_response_norm", "int64"),
 }
+# An expanded input has no variance, so these magnify rounding. Their answers come from float64.
+_EXACT_WHEN_SHARING = {"nn.functional.group_norm", "nn.functional.instance_norm"}
 
 
 def cases():
@@ -48,7 +50,8 @@ def _calls(entry, dtype, chance):
         yield call
         degenerate = [] if entry.name in _CRASH_WHEN_CUT else _degenerate(call)
         not_finite = _not_finite(call) if taken < 3 else []
-        for forms in (_restrided(call), _sharing(call), degenerate, not_finite):
+        sharing = [_exact(e) if entry.name in _EXACT_WHEN_SHARING else e for e in _sharing(call)]
+        for forms in (_restrided(call), sharing, degenerate, not_finite):
             chance.shuffle(forms)
             yield from [form for form in forms[:3] if _is_usable(form)][:1]
         if (taken := taken + 1) == _MOST_SAMPLES:
@@ -70,6 +73,11 @@ def _call(entry, sample):
     code = f"f({', '.join(inputs)})"
     exact = without_onednn(code, "x00") if entry.name == "nn.functional.gelu" else None
     return Call(code, [inputs], reference=exact, function=function, note=str(shown))
+
+
+def _exact(call):
+    wide = ", ".join(f"{name}.double()" for name in call.samples[0])
+    return replace(call, reference=f"f({wide}).float()") if "x00" in call.layouts else call
 
 
 def _is_usable(call):
