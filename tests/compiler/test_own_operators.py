@@ -260,3 +260,12 @@ def test_saving_stays_within_a_lock(run_cli, tmp_path, monkeypatch):
     assert run_cli("check", "new.ptl", "--no-github").code == 0
     with pytest.raises(selective.InputError, match="lacks: operator aten::tanh"):
         selective.save_model(nn.Tanh(), torch.ones(2, 4), "other.ptl", lock="selective.lock")
+
+
+@pytest.mark.parametrize(
+    "turned",
+    [lambda w: w.T, lambda w: w.mT, lambda w: w.swapaxes(0, 1), lambda w: w.swapdims(-1, 0)],
+)
+def test_a_product_with_a_turned_weight_is_a_layer_however_it_is_spelt(graph, turned):
+    fused = graph(lambda x, layer: x @ turned(layer.weight), nn.Linear(8, 3))
+    assert calls(fused) == {"@linear": 1}

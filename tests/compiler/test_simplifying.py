@@ -89,6 +89,14 @@ def test_work_on_weights_alone_is_done_once(calls, tmp_path):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:The use of `x.T`")
+def test_a_turned_weight_is_stored_turned(calls):
+    def function(self, x):
+        return [x[0, 0] * each for each in (self.w.T, self.w.mT, self.w.swapaxes(0, -2))]
+
+    assert set(calls(function, w=values(2, 3, 4))) == {"select", "mul"}
+
+
 @pytest.mark.parametrize(
     "function",
     [

@@ -47,7 +47,11 @@ def _viewed(node: Node, dims: _Dims) -> tuple[_Dims, int] | None:
     match node.operator.removeprefix("aten::"), node.arguments[1:]:
         case "t", [] if len(dims) == 2:
             return dims[::-1], 0
-        case "transpose.int", [int(first), int(second)]:
+        case "numpy_T" | "numpy_T.a", []:
+            return dims[::-1], 0
+        case "mT" | "mT.a", []:
+            return [*dims[:-2], dims[-1], dims[-2]], 0
+        case "transpose.int" | "swapaxes" | "swapdims", [int(first), int(second)]:
             dims[first], dims[second] = dims[second], dims[first]
             return dims, 0
         case "permute", [order] if (places := all_numbers(order)) is not None:

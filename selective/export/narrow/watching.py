@@ -13,7 +13,8 @@ from selective.compiler.passes.narrow.halves import RIGHT_FACTORS, WEIGHT_PLACES
 from selective.export.values import map_tensors
 
 # They give the whole matrix, either way round, or only look at its sizes.
-_HARMLESS = ("t", "transpose", "permute", "numpy_T", "detach", "to", "_assert_tensor_metadata")
+_TURNING = ("t", "transpose", "permute", "numpy_T", "mT", "swapaxes", "swapdims")
+_HARMLESS = (*_TURNING, "detach", "to", "_assert_tensor_metadata")
 _LOOKING = ("size", "sym_size", "dim", "numel", "__get__")
 
 
