@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ def render_manifest(plan: KernelPlan, files: Mapping[str, str]) -> str:
     data = {
         "format_version": FORMAT_VERSION,
         "executorch_version": facts.VERSION,
+        "selective_version": version("selective"),
         "capacity": plan.capacity,
         "libraries": plan.offer.libraries,
         "inputs": {name: list(map(method, methods)) for name, methods in plan.inputs.items()},

@@ -1,6 +1,7 @@
 """`lock`, `check` and `diagnose` for ExecuTorch, and its project files."""
 
 import json
+from importlib.metadata import version
 
 import pytest
 
@@ -114,6 +115,12 @@ def test_an_edited_or_damaged_folder_proves_nothing(run_cli, gen, models):
     assert run.code == 1 and registry.name in run.out
     (folder / "selective_kernels.json").write_text('{"format_version": 1}')
     assert "is damaged" in run_cli(*arguments).err
+
+
+def test_a_folder_says_which_version_wrote_it(gen, models):
+    _, folder = gen(models / "methods.pte")
+    record = json.loads((folder / "selective_kernels.json").read_text())
+    assert record["selective_version"] == version("selective")
 
 
 def test_deny_lists_and_budgets(run_cli, models, wheel):
