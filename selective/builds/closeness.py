@@ -30,10 +30,9 @@ _NEGLIGIBLE_PROBABILITY = 1e-5
 _NOISE_OVERALL, _NOISE_ANYWHERE = 2, 4
 # Shares of the scale, where that distance is not known, or is of too few values to go by.
 _ROUNDED_OVERALL, _ROUNDED_ANYWHERE = 0.05, 0.5
-_ENOUGH_VALUES = 32
 
-LEAST_SCORES = 1000
-"""So many are the scores of words or classes, which mean the same if all move together."""
+ENOUGH_VALUES = 32
+"""Fewer say too little of how large the error of rounding is."""
 
 
 class Floats:
@@ -69,7 +68,7 @@ class Floats:
         """For a model that rounds its activations to int8."""
         if np.isinf(self.gaps).any():
             return False
-        is_few = self.gaps.size < _ENOUGH_VALUES
+        is_few = self.gaps.size < ENOUGH_VALUES
         if unrounded is not None:
             ours, noise = (Floats(each, unrounded).gaps for each in (self._got, self._wanted))
             ours, noise = (np.where(np.isfinite(noise), each, 0) for each in (ours, noise))
@@ -143,32 +142,45 @@ class Floats:
         return np.asarray(np.maximum(scale, spread / 1000))
 
 
-def are_scores_within_rounding(
-    got: np.ndarray, place: int, expected: Sequence[np.ndarray], unrounded: Sequence[np.ndarray]
-) -> bool | None:
-    """For a run of calls that each give scores. None for any other output.
+class Scores:
+    """The outputs that are a few rows, as of scores, in a model that rounds activations to int8.
 
-    One token's error is mostly a shift of all its scores, and so is one draw, which can be small
-    by chance. So the rest is judged without the shift, and PyTorch's error is that of the run.
+    A row's error can be mostly a shift of all of it. That is one draw, and PyTorch's can be small
+    by chance, so the shift is judged apart. PyTorch's error is that of all outputs of one shape.
     """
-    alike = [n for n, each in enumerate(expected) if each.shape == got.shape]
-    arrays = [got, *(each[n] for n in alike for each in (expected, unrounded))]
-    if len(alike) < 2 or not got.ndim or got.shape[-1] < LEAST_SCORES:
-        return None
-    if not all(
-        each.dtype.kind == "f" and np.isfinite(each).all() and each.std() for each in arrays
-    ):
-        return None
 
-    def errors(array: np.ndarray, n: int) -> tuple[float, float]:
-        """Overall and anywhere, as shares of the scores' spread."""
-        gaps = (array.astype(np.float64) - unrounded[n]) / unrounded[n].std(dtype=np.float64)
-        return _rms(gaps - gaps.mean(-1, keepdims=True)), float(abs(gaps).max())
+    def __init__(self, expected: Sequence[np.ndarray], unrounded: Sequence[np.ndarray]) -> None:
+        self._unrounded = unrounded
+        self._noise = {
+            place: self._errors(pair[0], place)
+            for place, pair in enumerate(zip(expected, unrounded, strict=False))
+            if all(map(_are_scores, pair))
+        }
 
-    (overall, anywhere), own = errors(got, place), errors(expected[place], place)[0]
-    noise = np.array([errors(expected[n], n) for n in alike])
-    is_close = overall <= _NOISE_OVERALL * max(own, _rms(noise[:, 0]))
-    return is_close and bool(anywhere <= _NOISE_ANYWHERE * noise[:, 1].max())
+    def is_within_rounding(self, got: np.ndarray, place: int) -> bool | None:
+        """None for any other output."""
+        if place not in self._noise or not _are_scores(got):
+            return None
+        alike = (each for n, each in self._noise.items() if self._unrounded[n].shape == got.shape)
+        overall, anywhere, shifts = np.array(list(alike)).T
+        usual, scores = max(self._noise[place][0], _rms(overall)), self._unrounded[place]
+        # What the scores have in common is off by a like share of itself.
+        shift = shifts.max() + usual * _rms(scores.astype(float)) / scores.std(dtype=float)
+        bounds = _NOISE_OVERALL * usual, _NOISE_ANYWHERE * anywhere.max(), _NOISE_ANYWHERE * shift
+        return bool(np.less_equal(self._errors(got, place), bounds).all())
+
+    def _errors(self, array: np.ndarray, place: int) -> tuple[float, float, float]:
+        """Overall and anywhere without the shifts, and the largest shift, in the scores' spread."""
+        scores = self._unrounded[place]
+        gaps = (array.astype(float) - scores) / scores.std(dtype=float)
+        shifts = gaps.mean(-1, keepdims=True)
+        return _rms(gaps - shifts), float(abs(gaps - shifts).max()), float(abs(shifts).max())
+
+
+def _are_scores(array: np.ndarray) -> bool:
+    width = array.shape[-1] if array.ndim and array.dtype.kind == "f" else 0
+    has_few_rows = width >= ENOUGH_VALUES and 0 < array.size < ENOUGH_VALUES * width
+    return has_few_rows and bool(np.isfinite(array).all() and array.std(dtype=float))
 
 
 def _rms(array: np.ndarray) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selective.builds.closeness import DEFAULT_RTOL, Floats, are_scores_within_rounding
+from selective.builds.closeness import DEFAULT_RTOL, Floats, Scores
 from selective.builds.ties import with_ties_in_order
 from selective.core.compiled import rounds_activations
 from selective.core.inputs import Source
@@ -78,7 +78,7 @@ def _compare(
     if len(actual) != len(expected):
         counts = f"the model returned {len(actual)} outputs, and {len(expected)} are expected"
         return [f"{counts}. {none_passes}"], 0
-    problems, numbers, is_mendable = [], [], True
+    problems, numbers, is_mendable, scores = [], [], True, Scores(expected, unrounded)
     for place, pair in enumerate(zip(actual, expected, strict=True)):
         got, wanted = map(as_text, pair)
         name = f"output_{place}"
@@ -95,7 +95,9 @@ def _compare(
                 wrong, gaps = floats.wrong(tolerance.rtol, tolerance.atol), floats.gaps
                 is_default = tolerance.rtol is None and tolerance.atol is None
                 if wrong.any() and is_default and (unrounded or tolerance.is_rounded):
-                    wrong &= not _is_within_rounding(floats, got, place, expected, unrounded)
+                    if (passes := scores.is_within_rounding(got, place)) is None:
+                        passes = floats.is_within_rounding(unrounded[place] if unrounded else None)
+                    wrong &= not passes
             elif got.dtype.kind in "iu" and wrong.any():
                 # As Python's integers, which do not wrap around.
                 gaps = np.asarray(abs(got.astype(object) - wanted.astype(object)), dtype=float)
@@ -107,24 +109,11 @@ def _compare(
     if problems:
         rtol = DEFAULT_RTOL if tolerance.rtol is None else tolerance.rtol
         atol = max((each.atol_needed(rtol) for each in numbers), default=0)
-        passes = f"It would pass with --rtol {rtol!r} --atol {atol!r}."
-        problems[0] += f". {passes if is_mendable and np.isfinite(atol) else none_passes}"
+        enough = f"It would pass with --rtol {rtol!r} --atol {atol!r}."
+        problems[0] += f". {enough if is_mendable and np.isfinite(atol) else none_passes}"
         if tolerance.is_rounded and not unrounded:
             problems[0] += f" {_ADD_FLOATS}"
     return problems, max((each.largest for each in numbers), default=0.0)
-
-
-def _is_within_rounding(
-    floats: Floats,
-    got: np.ndarray,
-    place: int,
-    expected: Sequence[np.ndarray],
-    unrounded: Sequence[np.ndarray],
-) -> bool:
-    if not unrounded:
-        return floats.is_within_rounding(None)
-    as_scores = are_scores_within_rounding(got, place, expected, unrounded)
-    return floats.is_within_rounding(unrounded[place]) if as_scores is None else as_scores
 
 
 def as_text(array: np.ndarray) -> np.ndarray:

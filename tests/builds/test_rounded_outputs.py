@@ -76,3 +76,27 @@ def test_a_run_of_scores_is_not_judged_by_one_tokens_shift():
     for wrong in (noisier, ours[1] * 1.1, ours[1] + 8, ours[2]):
         (problem,) = compare([ours[0], wrong, *ours[2:]], expected, Tolerance(), floats)[0]
         assert problem.startswith("output_1 differs")
+
+
+@given(st.integers(0, 1000), st.sampled_from([(1, 2000), (4, 2000), (1, 256)]))
+def test_one_calls_scores_are_not_judged_by_a_shift_that_was_small_by_chance(seed, shape):
+    """The figures are those of distilgpt2's next token."""
+    random = np.random.default_rng(seed)
+    exact = random.normal(-60, 2.5, shape)
+    theirs, ours = (exact + shift + random.normal(0, 0.08, exact.shape) for shift in (-0.05, 1.9))
+    assert passes(ours, theirs, exact)
+    one_wrong = ours + 2 * (np.arange(shape[1]) == 7)
+    noisier = exact + random.normal(0, 0.25, exact.shape)
+    assert not passes(ours + 10, theirs, exact)
+    for wrong in (ours * 1.15, one_wrong, noisier, np.roll(ours, 1)):
+        assert not passes(wrong, theirs, exact)
+        # Nor can it hide behind a large shift of PyTorch's.
+        assert not passes(wrong, theirs + 3, exact)
+
+
+@pytest.mark.parametrize(("rows", "shift"), [(1, 0.1), (40, 0.04)])
+def test_a_wide_embedding_may_not_be_shifted(rows, shift):
+    exact, *errors = np.random.default_rng(0).normal(size=(3, rows, 1024))
+    theirs, ours = (exact + 0.02 * each for each in errors)
+    assert passes(ours, theirs, exact)
+    assert not passes(ours + shift, theirs, exact)

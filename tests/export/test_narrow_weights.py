@@ -143,3 +143,16 @@ def test_only_integers_need_torchao(tmp_path, monkeypatch):
     assert save(layers(), torch.randn(2, 64), tmp_path, weights="float16").weights.error < 1e-3
     with pytest.raises(selective.ToolError, match="int8 weights need torchao"):
         save(layers(), torch.randn(2, 64), tmp_path, weights="int8")
+
+
+@pytest.mark.parametrize("outputs", [2, 32])
+def test_a_sample_of_few_values_shows_how_far_rounding_can_go(tmp_path, monkeypatch, outputs):
+    torch.manual_seed(0)
+    hidden = (each for _ in range(3) for each in (nn.Linear(256, 256), nn.Tanh()))
+    module = nn.Sequential(*hidden, nn.Flatten(0), nn.Linear(256 * 256, outputs))
+    x, errors = torch.randn(256, 256), []
+    for draws in (8, 1):
+        monkeypatch.setattr("selective.export.narrow.narrowing._DRAWS", draws)
+        with np.load(save(module, x, tmp_path, weights="int8").sample) as sample:
+            errors.append(abs(sample["output_0"] - sample["float_0"]).max())
+    assert errors[1] < errors[0] < 3 * errors[1] if outputs == 2 else errors[0] == errors[1]

@@ -7,18 +7,18 @@ from math import inf, sqrt
 
 import torch
 
-from selective.builds.closeness import LEAST_SCORES
-
 Run = Callable[[], Sequence[torch.Tensor]]
 """Runs a model from its first state on one example, and gives the outputs that matter."""
 
 _MASKED = 1e30
+# So many are the scores of words or classes, which mean the same if all move together.
+_LEAST_SCORES = 1000
 
 
 def what_counts(output: torch.Tensor, expected: torch.Tensor) -> torch.Tensor:
     """Without what is masked in `expected`, or common to a row of scores."""
     output = torch.where(expected.detach().float().abs() < _MASKED, output.float(), 0)
-    has_scores = output.dim() and output.shape[-1] >= LEAST_SCORES
+    has_scores = output.dim() and output.shape[-1] >= _LEAST_SCORES
     return output - output.mean(-1, keepdim=True) if has_scores else output
 
 

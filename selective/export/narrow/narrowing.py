@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import torch
 
+from selective.builds.closeness import ENOUGH_VALUES, Floats
 from selective.compiler.passes.narrow.replacing import Replacement, with_replaced_weights
 from selective.compiler.passes.narrow_weights import Format, floats_of
 from selective.core.errors import InputError
@@ -50,6 +51,8 @@ _AIM = 0.65
 _USUAL_WORTH, _LEAST_WORTH = 0.25, 0.05
 # What a product of floats takes beyond one of integers, as a multiple of that.
 _TIME_OF_FLOATS = 2.5
+# How often a model with few outputs is run, and by what share sums in another order differ.
+_DRAWS, _NUDGE = 8, 1e-6
 
 
 def require_setting(weights: object, max_error: object) -> None:
@@ -115,19 +118,26 @@ class Narrowing:
         self._float32_size = 4 * sum(each.numel() for each in self._named)
         self._measure()
 
-    def answers(self, run: Callable[[], _Result], *, rounds: bool = True) -> _Result:
-        """With the narrow weights. Without `rounds`, all activations stay floats."""
-        with torch.no_grad(), _Simulation(self._firsts, self._layers, rounds):
+    def answers(self, run: Callable[[], _Result], *, rounds: bool = True, draw: int = 0) -> _Result:
+        """With the narrow weights. Without `rounds`, all activations stay floats.
+
+        Each `draw` after the first is another right answer, as other kernels might give it.
+        """
+        with torch.no_grad(), _Simulation(self._firsts, self._layers, rounds, draw):
             return run()
 
     def answered(
         self, calls: Sequence[Exchange], run: Callable[[], Sequence[Sequence[np.ndarray]]]
     ) -> list[Exchange]:
         """The calls with their narrow outputs. `run` makes them all, and gives those of each."""
-        rounded, floats = (self.answers(run, rounds=each) for each in (True, False))
+        floats, draws = self.answers(run, rounds=False), [self.answers(run)]
+        if any(each.size < ENOUGH_VALUES for outputs in floats for each in outputs):
+            # A build is allowed a multiple of the sample's own error, which may be small by chance.
+            draws += (self.answers(run, draw=each) for each in range(1, _DRAWS))
         return [
             replace(each, outputs=got, floats=() if all(map(np.array_equal, got, plain)) else plain)
-            for each, got, plain in zip(calls, rounded, floats, strict=True)
+            for each, plain, *own in zip(calls, floats, *draws, strict=True)
+            for got in [list(map(_farthest, plain, *own))]
         ]
 
     def applied(self, module: Module, schemas: Schemas) -> Module:
@@ -198,8 +208,13 @@ class Narrowing:
 
 class _Simulation(Watcher):
     def __init__(
-        self, firsts: Mapping[torch.Tensor, torch.Tensor], layers: Iterable[Layer], rounds: bool
+        self,
+        firsts: Mapping[torch.Tensor, torch.Tensor],
+        layers: Iterable[Layer],
+        rounds: bool,
+        draw: int,
     ) -> None:
+        self._random = torch.Generator().manual_seed(draw) if draw else None
         self._layers, self._rounds = {each.weight: each for each in layers}, rounds
         super().__init__(firsts)
 
@@ -211,8 +226,17 @@ class _Simulation(Watcher):
         if not (self._rounds and (layer.rounds or layer.rounds_twice) and given.numel()):
             return given
         rows = use.rows(given.float())
+        if self._random:
+            rows = rows * (1 + _NUDGE * torch.randn(rows.shape, generator=self._random))
         first = rounded(rows)
         return (first if layer.rounds else first + rounded(rows - first)).reshape(given.shape)
+
+
+def _farthest(unrounded: np.ndarray, first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    are_alike = all(each.shape == unrounded.shape for each in (first, *others))
+    if not (are_alike and first.dtype.kind == "f" and first.size < ENOUGH_VALUES):
+        return first
+    return max((first, *others), key=lambda each: Floats(each, unrounded).largest)
 
 
 def _suits(weight: torch.Tensor) -> bool:
