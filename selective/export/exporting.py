@@ -21,6 +21,7 @@ from selective.export.programs import (
     Program,
     export_program,
     leaves_of,
+    run_last_taking,
     stored_program,
 )
 from selective.export.reference import Reference, Subject
@@ -94,18 +95,7 @@ class Exported:
         state = {name: each for name, each in state.items() if name not in (parameters or ())}
         state = dict(zip(state, cloned_with_aliases(state.values()), strict=True))
         state |= parameters or {}
-
-        def call(name: str, arguments: Arguments) -> Any:
-            leaves, programs = leaves_of(arguments)[1], self._programs[name]
-            chosen = (each for each in reversed(programs) if not unmet(each.conditions, leaves))
-            if (program := next(chosen, None)) is None:
-                raise InputError(str(unmet(programs[0].conditions, leaves)))
-            weights = {**program.live.constants, **state}
-            specs = program.live.graph_signature.input_specs
-            lifted = [weights[each.target] for each in specs if each.target is not None]
-            return program.live.graph_module(*lifted, *leaves)
-
-        return call
+        return lambda name, given: run_last_taking(self._programs[name], leaves_of(given)[1], state)
 
     def module(self, options: CompileOptions) -> Module:
         methods = {name: [each.stored for each in own] for name, own in self._programs.items()}

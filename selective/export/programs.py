@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stderr
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +15,10 @@ from unittest.mock import patch
 import torch
 
 from selective.compiler.programs.conditions import Condition, conditions_of
+from selective.core.errors import InputError
 from selective.export.borrowing import borrowed
 from selective.export.bridge import Bridge, flattened, taken_apart
-from selective.export.guards import guards_of, nodes_of
+from selective.export.guards import guards_of, nodes_of, unmet
 from selective.export.methods import Method
 from selective.export.reference import Subject
 from selective.export.sizes import Sizes, assuming, specs_of
@@ -37,6 +38,20 @@ class Program:
     stored: ExportedProgram
     """As the compiler takes it."""
     conditions: list[Condition]
+
+
+def run_last_taking(
+    programs: Sequence[Program], leaves: Sequence[Any], state: Mapping[str, Any] | None = None
+) -> Any:
+    """As the compiled method chooses among them. `state` stands in for their own weights."""
+    taking = (each for each in reversed(programs) if not unmet(each.conditions, leaves))
+    if (program := next(taking, None)) is None:
+        raise InputError(str(unmet(programs[0].conditions, leaves)))
+    live = program.live
+    weights = {**live.constants, **(live.state_dict if state is None else state)}
+    specs = live.graph_signature.input_specs
+    lifted = [weights[each.target] for each in specs if each.target is not None]
+    return live.graph_module(*lifted, *leaves)
 
 
 def leaves_of(arguments: Arguments) -> tuple[dict[str, Tree], list[Any]]:

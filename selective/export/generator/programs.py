@@ -18,7 +18,7 @@ from selective.export.causes import cause_of
 from selective.export.generator.attention import attention_in_place
 from selective.export.generator.rooms import with_real_rooms
 from selective.export.guards import unmet
-from selective.export.programs import Program, quiet, stored_program
+from selective.export.programs import Program, quiet, run_last_taking, stored_program
 from selective.export.sizes import assuming
 from selective.graph.schemas import default_schemas
 from selective.read.pt2.trees import TUPLE, Tree
@@ -76,13 +76,7 @@ class Programs:
         self.all.append(Program(live, stored, conditions_of(stored, has_exact_ranges=True)))
 
     def run(self, leaves: Sequence[Any]) -> Any:
-        taking = (each for each in reversed(self.all) if not unmet(each.conditions, leaves))
-        if (program := next(taking, None)) is None:
-            raise InputError(str(unmet(self.all[0].conditions, leaves)))
-        weights = {**program.live.constants, **program.live.state_dict}
-        specs = program.live.graph_signature.input_specs
-        lifted = [weights[each.target] for each in specs if each.target is not None]
-        return program.live.graph_module(*lifted, *leaves)
+        return run_last_taking(self.all, leaves)
 
 
 def _every_size(leaf: Any) -> Any:
