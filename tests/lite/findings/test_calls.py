@@ -124,6 +124,15 @@ def test_each_call_is_judged_by_its_own_arguments(model_of, verdicts):
     assert verdicts(model_of(f"return {either}")) == [("warning", "wrong-device", "aten::ones")]
 
 
+@pytest.mark.parametrize(
+    ("test", "severities"),
+    [("== 2", ["error"]), ("== 1", []), ("> 2", []), ("> 1", ["warning"]), ("!= 6", ["warning"])],
+)
+def test_a_check_of_the_rank_settles_a_norm(model_of, verdicts, test, severities):
+    model = model_of(f"assert x.dim() {test}", "return torch.linalg.norm(x, -2)")
+    assert [severity for severity, _, _ in verdicts(model)] == severities
+
+
 def test_conjugating_what_may_be_complex(model_of, verdicts):
     model = model_of("return torch.fft.fft(x).conj() * x")
     assert verdicts(model) == [("error", "configured-out", "aten::conj")]

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 from selective.graph import ir
 from selective.lite.resolve.typed.evaluated import EVALUATED
-from selective.lite.resolve.typed.values import FALSE, TRUE, Scalar, TensorKind, Value, one
+from selective.lite.resolve.typed.values import FALSE, RANKS, TRUE, Scalar, TensorKind, Value, one
 
 _OF_DTYPES = ("prim::dtype", "aten::is_floating_point", "aten::is_complex")
 _OF_RANKS = ("aten::dim",)
@@ -73,6 +73,11 @@ class Narrowing:
 
     def _outcomes(self, tensor: ir.Value, kind: TensorKind, nodes: tuple[ir.Node, ...]) -> Value:
         subject, known = tensor, one(kind)
+        if nodes[0].operator in _OF_RANKS and nodes[1:]:
+            (rank,), operands = nodes[0].outputs, nodes[1].arguments
+            # Beside a lower number, the highest rank compares like all those that it stands for.
+            if all(e is rank or (isinstance(e, int) and e < RANKS[-1]) for e in operands):
+                subject, known, nodes = rank, one(Scalar("int", kind.rank)), nodes[1:]
         for node in nodes:
             given = (known if each is subject else self._value(each) for each in node.arguments)
             subject, known = node.outputs[0], EVALUATED[node.operator](*given)
