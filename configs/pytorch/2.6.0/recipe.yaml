@@ -35,6 +35,8 @@ edits:
   - [cmake/Codegen.cmake, '(?<="headers" "sources") "declarations_yaml"', ""]
   # On Arm Linux, each kernel would have a second copy for SVE, to compile and to ship.
   - [cmake/Codegen.cmake, '(?<= if\()CXX_SVE_FOUND(?=\))', "FALSE"]
+  # There, embedding_bag would also call an SVE kernel that no mobile configuration compiles.
+  - [cmake/MiscCheck.cmake, 'add_compile_definitions\(CAFFE2_PERF_WITH_SVE=1\)', ""]
   # Rules for thousands of files that are never compiled. As an option, it would be in every object's key.
   - [third_party/XNNPACK/CMakeLists.txt, '(OPTION\(XNNPACK_BUILD_ALL_MICROKERNELS "[^"]*") ON', '\1 OFF']
 

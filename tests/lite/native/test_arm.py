@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+import selective
+
 pytestmark = pytest.mark.arm
 
 
@@ -26,6 +28,15 @@ def test_kernels_have_no_second_copy_for_sve(arm, readelf):
     symbols = readelf("-s", arm.folder / "debug/libselective_runtime.so.debug")
     assert "7DEFAULT" in symbols
     assert "SVE256" not in symbols
+
+
+def test_embedding_bag_needs_no_kernel_for_sve(build, require_tool, tmp_path):
+    import torch
+
+    require_tool("qemu-aarch64")
+    ids = torch.tensor([[1, 4, 2], [0, 3, 3]])
+    saved = selective.save_model(torch.nn.EmbeddingBag(5, 8, mode="sum"), ids, tmp_path / "bag.ptl")
+    assert ": matches " in build(saved.path, "--target", "linux-aarch64").printed
 
 
 def test_segments_are_aligned_and_symbols_are_in_a_file_of_their_own(arm, readelf):
