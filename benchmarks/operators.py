@@ -20,8 +20,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests/operators"))
 from operator_suite.folder import read_index, write_project
 from operator_suite.run import LOADS, run_suite, summary
 
-MOBILE_ONLY = ["mobile", "prepacked", "quantized", "route"]
-GROUPS = [*MOBILE_ONLY, "layer", "op_db"]
+GROUPS = ["mobile", "prepacked", "quantized", "route", "layer", "op_db"]
 
 
 def write(suite, groups):
@@ -59,9 +58,9 @@ def build(suite, models, target, mode):
 def everything(folder, mode):
     suite = folder / "suite"
     write(suite, GROUPS)
-    models, mobile_only = chosen(suite, GROUPS), chosen(suite, MOBILE_ONLY)
+    models = chosen(suite, GROUPS)
     host = build(suite, models, "host", mode)
-    arm = build(suite, mobile_only, "linux-aarch64", mode)
+    arm = build(suite, models, "linux-aarch64", mode)
     return all(
         [
             compare("x86-64", suite, models, host),
@@ -69,8 +68,8 @@ def everything(folder, mode):
             compare("x86-64, borrowed", suite, models, host, load="borrowed"),
             compare("x86-64, borrowed, 4 threads", suite, models, host, load="borrowed", threads=4),
             compare("x86-64, valgrind", suite, models, host, valgrind=True),
-            compare("Arm", suite, mobile_only, arm),
-            compare("Arm, borrowed", suite, mobile_only, arm, load="borrowed"),
+            compare("Arm", suite, models, arm),
+            compare("Arm, borrowed", suite, models, arm, load="borrowed"),
         ]
     )
 

@@ -22,8 +22,6 @@ _UNTRACEABLE = {
     *((name, "bool") for name in ("add", "full_like", "index_add", "index_fill", "new_full")),
     ("local_response_norm", "int64"),
 }
-# An expanded input has no variance, so these magnify rounding. Their answers come from float64.
-_EXACT_WHEN_SHARING = {"nn.functional.group_norm", "nn.functional.instance_norm"}
 
 
 def cases():
@@ -50,10 +48,10 @@ def _calls(entry, dtype, chance):
         yield call
         degenerate = [] if entry.name in _CRASH_WHEN_CUT else _degenerate(call)
         not_finite = _not_finite(call) if taken < 3 else []
-        sharing = [_exact(e) if entry.name in _EXACT_WHEN_SHARING else e for e in _sharing(call)]
-        for forms in (_restrided(call), sharing, degenerate, not_finite):
+        for forms in (_restrided(call), _sharing(call), degenerate, not_finite):
             chance.shuffle(forms)
-            yield from [form for form in forms[:3] if _is_usable(form)][:1]
+            for form in [form for form in forms[:3] if _is_usable(form)][:1]:
+                yield replace(form, known_difference=_depends_on_processor(entry.name, form))
         if (taken := taken + 1) == _MOST_SAMPLES:
             return
 
@@ -75,9 +73,20 @@ def _call(entry, sample):
     return Call(code, [inputs], reference=exact, function=function, note=str(shown))
 
 
-def _exact(call):
-    wide = ", ".join(f"{name}.double()" for name in call.samples[0])
-    return replace(call, reference=f"f({wide}).float()") if "x00" in call.layouts else call
+def _depends_on_processor(name, call):
+    """Why PyTorch's own answer does, if it does."""
+    x = call.samples[0].get("x00", torch.zeros(1))
+    is_finite, is_expanded = x.isfinite().all(), call.layouts.get("x00") == "expanded_last"
+    match name.removeprefix("nn.functional."):
+        case "long" if not is_finite:
+            return "A NaN or an infinity has no integer."
+        case "median" if not (x.numel() or x.is_floating_point()):
+            return "The median of nothing is a NaN, which has no integer."
+        case "scaled_dot_product_attention" if not is_finite:
+            return "With fewer keys than a vector holds, PyTorch's kernel loses a NaN."
+        case "group_norm" | "instance_norm" if is_expanded:
+            return "With no variance, rounding is magnified, and a fused multiply-add changes it."
+    return ""
 
 
 def _is_usable(call):
