@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,8 @@ WRITE_AGAIN = "Write the folder again with `selective gen`."
 
 
 def render_manifest(plan: KernelPlan, files: Mapping[str, str]) -> str:
+    from importlib.metadata import version
+
     def method(each: ProgramMethod) -> dict[str, object]:
         keys = {name: sorted(keys) for name, keys in each.kernel_keys.items()}
         return {"name": each.name, "operators": keys, "delegates": each.delegates}
