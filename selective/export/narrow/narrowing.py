@@ -131,7 +131,8 @@ class Narrowing:
     ) -> list[Exchange]:
         """The calls with their narrow outputs. `run` makes them all, and gives those of each."""
         floats, draws = self.answers(run, rounds=False), [self.answers(run)]
-        if any(each.size < ENOUGH_VALUES for outputs in floats for each in outputs):
+        can_vary = any(each.rounds or each.rounds_twice for each in self._layers)
+        if can_vary and any(_is_few(each) for outputs in floats for each in outputs):
             # A build is allowed a multiple of the sample's own error, which may be small by chance.
             draws += (self.answers(run, draw=each) for each in range(1, _DRAWS))
         return [
@@ -232,9 +233,13 @@ class _Simulation(Watcher):
         return (first if layer.rounds else first + rounded(rows - first)).reshape(given.shape)
 
 
+def _is_few(output: np.ndarray) -> bool:
+    return output.dtype.kind == "f" and output.size < ENOUGH_VALUES
+
+
 def _farthest(unrounded: np.ndarray, first: np.ndarray, *others: np.ndarray) -> np.ndarray:
     are_alike = all(each.shape == unrounded.shape for each in (first, *others))
-    if not (are_alike and first.dtype.kind == "f" and first.size < ENOUGH_VALUES):
+    if not (are_alike and _is_few(unrounded)):
         return first
     return max((first, *others), key=lambda each: Floats(each, unrounded).largest)
 
